@@ -1,0 +1,1 @@
+//! Compares a matrix with its base's, and a change with the rules.

@@ -1,0 +1,1 @@
+//! The machine: processes, their confinement, and git.

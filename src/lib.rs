@@ -1,0 +1,7 @@
+//! gap-loop turns a backlog into claims, lets agents work on them, and lets only measurement
+//! decide what is done. Each module imports only those after it in `docs/architecture.md`.
+
+pub mod gate;
+pub mod host;
+pub mod model;
+pub mod probe;

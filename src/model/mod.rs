@@ -1,0 +1,15 @@
+//! The values that every other part exchanges. Nothing here does I/O.
+
+pub mod approval;
+pub mod change;
+pub mod claim;
+pub mod decision;
+pub mod ids;
+pub mod matrix;
+pub mod objection;
+pub mod reading;
+pub mod report;
+pub mod rule;
+pub mod score;
+pub mod text;
+pub mod verdict;

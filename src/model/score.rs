@@ -1,0 +1,128 @@
+//! The autonomy score: how far the work on a branch can be trusted without a person.
+//!
+//! It is derived from debts alone. The weights are policy, not calibration.
+
+use std::{cmp::Reverse, collections::BTreeMap, fmt};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{claim::Severity, ids::ClaimId};
+
+/// The debt at which the score is one half.
+const HALFWAY: f64 = 40.0;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Dimension {
+    Viability,
+    Evidence,
+    Security,
+    Usability,
+    ConvergenceQuality,
+    ResidualRisk,
+}
+
+impl Dimension {
+    pub const ALL: [Self; 6] = [
+        Self::Viability,
+        Self::Evidence,
+        Self::Security,
+        Self::Usability,
+        Self::ConvergenceQuality,
+        Self::ResidualRisk,
+    ];
+}
+
+impl fmt::Display for Dimension {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Viability => "viability",
+            Self::Evidence => "evidence",
+            Self::Security => "security",
+            Self::Usability => "usability",
+            Self::ConvergenceQuality => "convergence-quality",
+            Self::ResidualRisk => "residual-risk",
+        })
+    }
+}
+
+/// One weakness that a branch introduces.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Debt {
+    pub dimension: Dimension,
+    pub points: u32,
+    pub claim: Option<ClaimId>,
+    /// The record that it comes from.
+    pub source: String,
+    /// What would clear it.
+    pub remedy: String,
+}
+
+impl Debt {
+    pub fn new(dimension: Dimension, severity: Severity, source: impl Into<String>, remedy: &str) -> Self {
+        let points = match severity {
+            Severity::Cosmetic => 2,
+            Severity::Friction => 8,
+            Severity::Feature => 24,
+            Severity::Headline => 80,
+        };
+        Self { dimension, points, claim: None, source: source.into(), remedy: remedy.to_owned() }
+    }
+
+    pub fn halved(mut self) -> Self {
+        self.points /= 2;
+        self
+    }
+
+    pub fn about(mut self, claim: Option<&ClaimId>) -> Self {
+        self.claim = claim.cloned();
+        self
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Score {
+    /// Rounded down to two places, so that it never reads as reaching a threshold that it misses.
+    pub value: f64,
+    pub threshold: f64,
+    /// The dimension with most debt.
+    pub binding: Option<Dimension>,
+    /// Null where there was nothing to measure.
+    pub dimensions: BTreeMap<Dimension, Option<f64>>,
+    /// Largest first.
+    pub debts: Vec<Debt>,
+    pub tampered: bool,
+}
+
+impl Score {
+    /// `measured` lists the dimensions that were looked at. One with a debt always was.
+    pub fn derive(mut debts: Vec<Debt>, measured: &[Dimension], tampered: bool, threshold: f64) -> Self {
+        debts.sort_by_key(|debt| Reverse(debt.points));
+        let owed = |dimension| points(debts.iter().filter(|debt| debt.dimension == dimension));
+        let dimensions = Dimension::ALL
+            .into_iter()
+            .map(|d| (d, (measured.contains(&d) || owed(d) > 0).then(|| rate(owed(d)))))
+            .collect();
+        let binding = Dimension::ALL.into_iter().filter(|&d| owed(d) > 0).min_by_key(|&d| Reverse(owed(d)));
+        let value = if tampered { 0.0 } else { rate(points(&debts)) };
+        Self { value, threshold, binding, dimensions, debts, tampered }
+    }
+
+    pub fn is_at_threshold(&self) -> bool {
+        self.value >= self.threshold
+    }
+
+    /// The largest item of the binding constraint.
+    pub fn largest_debt(&self) -> Option<&Debt> {
+        self.debts.iter().find(|debt| Some(debt.dimension) == self.binding)
+    }
+}
+
+fn points<'a>(debts: impl IntoIterator<Item = &'a Debt>) -> u64 {
+    debts.into_iter().map(|debt| u64::from(debt.points)).sum()
+}
+
+fn rate(points: u64) -> f64 {
+    (100.0 * HALFWAY / (HALFWAY + points as f64)).floor() / 100.0
+}

@@ -1,0 +1,1 @@
+//! Runs suites and probes on a tree, and turns what they leave into a matrix.

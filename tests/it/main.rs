@@ -1,0 +1,1 @@
+//! Tests through the real binary, with real git, processes and HTTP on loopback.
