@@ -5,3 +5,4 @@ pub mod gate;
 pub mod host;
 pub mod model;
 pub mod probe;
+pub mod render;
