@@ -1,1 +1,7 @@
 //! The machine: processes, their confinement, and git.
+
+pub mod environment;
+pub mod process;
+pub mod sandbox;
+pub mod secrets;
+pub mod watch;

@@ -1,1 +1,2 @@
 //! Tests through the real binary, with real git, processes and HTTP on loopback.
+mod jobs;
