@@ -2,6 +2,22 @@
 
 use serde::{Deserialize, Serialize};
 
+/// How a suite's command reports what it found.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Format {
+    /// Test cases, as JUnit XML.
+    Junit,
+    /// Findings, as SARIF 2.1.
+    Sarif,
+    /// Findings, as cargo's JSON messages.
+    Cargo,
+    /// Findings, as `file:line:column: message` lines.
+    Lines,
+    /// No report: the exit status is the result.
+    Exit,
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Reading {

@@ -1,1 +1,3 @@
 //! Runs suites and probes on a tree, and turns what they leave into a matrix.
+
+pub mod reports;

@@ -1,2 +1,3 @@
 //! Tests through the real binary, with real git, processes and HTTP on loopback.
+mod corpus;
 mod jobs;
