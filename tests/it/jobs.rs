@@ -158,3 +158,64 @@ fn each_role_reaches_only_its_own_files() {
     machine.is_refused(&agent, "echo agent >$ROOT/home/.cache/pip/file");
     assert_eq!(fs::read_to_string(machine.path("home/.cache/pip/file")).unwrap(), "judge\n");
 }
+
+/// Runs a build for each role in a clean tree, with this machine's own toolchains and caches.
+/// `cache` is a command that prints a folder where the build keeps what it downloads.
+fn builds_unconfigured(mut machine: Machine, build: &str, cache: &str) {
+    let made_up = std::mem::replace(&mut machine.variables, std::env::vars_os().collect());
+    machine.variables.extend(made_up.into_iter().filter(|(name, _)| name != "HOME"));
+    let [agent, judge] = [Role::Agent, Role::Judge].map(|role| machine.sandbox(role));
+    // The agent goes first with whatever is cached, and again once the judge has filled the caches.
+    for sandbox in [&agent, &judge, &machine.sandbox(Role::Agent)] {
+        let output = machine.succeeds(sandbox, &format!("set -e; cd \"$(mktemp -d -p .)\"; {build}"));
+        assert!(output.contains("built-42") && !output.contains("Permission denied"), "{output}");
+    }
+    if confines_files(&agent) {
+        let trusted = machine.succeeds(&judge, &format!("realpath \"$({cache})\""));
+        machine.is_refused(&agent, &format!("touch '{}/planted'", trusted.trim()));
+    }
+}
+
+#[test]
+#[ignore = "needs crates.io"]
+fn cargo_builds_in_the_sandbox() {
+    let build = r#"cargo init -q --name app --vcs none; cargo add -q itoa
+        echo 'fn main() { println!("built-{}", itoa::Buffer::new().format(42)) }' >src/main.rs; cargo run"#;
+    builds_unconfigured(Machine::new(), build, "echo $CARGO_HOME/registry");
+}
+
+#[test]
+#[ignore = "needs node and npm's registry"]
+fn npm_builds_in_the_sandbox() {
+    let build =
+        r#"npm init -y; npm install --no-audit ms; npm ci --no-audit; node -p '"built-" + require("ms")("42ms")'"#;
+    builds_unconfigured(Machine::new(), build, "npm config get cache");
+}
+
+#[test]
+#[ignore = "needs PyPI"]
+fn pip_builds_in_the_sandbox() {
+    let build = "python3 -m venv .venv; .venv/bin/pip install six; .venv/bin/python -c 'import six; print(six.u(\"built-42\"))'";
+    builds_unconfigured(Machine::new(), build, "python3 -c 'import site; print(site.getsitepackages()[0])'");
+}
+
+#[test]
+#[ignore = "needs go"]
+fn go_builds_in_the_sandbox() {
+    let mut machine = Machine::new();
+    let module = "module example.com/answer\n";
+    machine.write("proxy/example.com/answer/@v/v1.0.0.info", r#"{"Version": "v1.0.0"}"#);
+    machine.write("proxy/example.com/answer/@v/v1.0.0.mod", module);
+    machine.write("source/example.com/answer@v1.0.0/go.mod", module);
+    machine.write("source/example.com/answer@v1.0.0/answer.go", "package answer\nconst Text = \"built-42\"\n");
+    let zip = "import glob, zipfile
+with zipfile.ZipFile('../proxy/example.com/answer/@v/v1.0.0.zip', 'w') as z: [z.write(f) for f in glob.glob('*/*/*')]";
+    assert!(Command::new("python3").args(["-c", zip]).current_dir(machine.path("source")).status().unwrap().success());
+    machine.variables.insert("GOPROXY".into(), format!("file://{}", machine.path("proxy").display()).into());
+    machine.variables.insert("GOPATH".into(), machine.path("go").into());
+    machine.variables.insert("GOFLAGS".into(), "-modcacherw".into());
+    machine.variables.insert("GOSUMDB".into(), "off".into());
+    let build = r#"go mod init app; go get example.com/answer@v1.0.0
+        echo 'package main; import "example.com/answer"; func main() { println(answer.Text) }' >main.go; go run ."#;
+    builds_unconfigured(machine, build, "go env GOCACHE");
+}

@@ -141,6 +141,8 @@ impl<'a> Places<'a> {
         {
             map.mark(&secret, Access::Hidden);
         }
+        // Other repositories' trees and verdicts are there too.
+        self.all("$XDG_CACHE_HOME/gap-loop").for_each(|ours| map.mark(&ours, Access::Hidden));
         map.overlay(asked);
         map
     }

@@ -12,6 +12,8 @@ use crate::model::reading::{Case, Outcome};
 use crate::model::text::{clip, last_lines, one_line};
 
 const MOST_DEPTH: usize = 64;
+/// How much of each end of a huge failure is held. It is far more than a message keeps.
+const DETAIL_END: usize = 32 * 1024;
 /// The name of a case that stands for a file that skipped itself as a whole.
 const SKIPPED_FILE: &str = "(skipped as a whole)";
 
@@ -120,8 +122,13 @@ impl Walk<'_> {
     }
 
     fn text(&mut self, text: &str) {
-        if let Some(Element::Remark(remark)) = self.open.last_mut() {
-            remark.detail.push_str(text);
+        if let Some(Element::Remark(Remark { detail, .. })) = self.open.last_mut() {
+            detail.push_str(text);
+            if detail.len() > 4 * DETAIL_END {
+                let (head, tail) =
+                    (detail.floor_char_boundary(DETAIL_END), detail.floor_char_boundary(detail.len() - DETAIL_END));
+                detail.replace_range(head..tail, "\n");
+            }
         }
     }
 

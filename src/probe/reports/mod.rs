@@ -7,6 +7,8 @@ mod junit;
 mod lines;
 mod origin;
 mod sarif;
+#[cfg(test)]
+mod tests;
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
@@ -61,8 +63,8 @@ fn open(path: &Path) -> Result<(File, u64), String> {
 fn decode(file: File) -> io::Result<impl BufRead> {
     let mut bytes = BufReader::new(file.take(MOST_BYTES));
     let encoding = match bytes.fill_buf()? {
-        [1..=127, 0, ..] => UTF_16LE,
-        [0, 1..=127, ..] => UTF_16BE,
+        [1..=255, 0, ..] => UTF_16LE,
+        [0, 1..=255, ..] => UTF_16BE,
         start => junit::declared_encoding(start).map_or(UTF_8, Encoding::output_encoding),
     };
     let text = DecodeReaderBytesBuilder::new().encoding(Some(encoding)).bom_override(true).strip_bom(true).build(bytes);

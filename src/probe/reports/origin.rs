@@ -128,3 +128,22 @@ fn normal(path: &Path) -> PathBuf {
     }
     normal
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn messages_become_short_once_the_reports_budget_is_spent() {
+        let root = Path::new("/tree");
+        let mut origin = Origin { message_bytes: ALL_MESSAGES - 1, ..Origin::new(root, root) };
+        let text = "x".repeat(1000);
+        assert_eq!(origin.message(&text), text);
+        assert_eq!(origin.message(&text), format!("{0}\n…\n{0}", &text[..SHORT_MESSAGE / 2]));
+    }
+
+    #[test]
+    fn only_the_root_itself_is_taken_out_of_text() {
+        assert_eq!(without("/t/1/a.py, /t/12/a.py in '/t/1'", "/t/1"), "a.py, /t/12/a.py in '.'");
+    }
+}
