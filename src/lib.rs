@@ -2,6 +2,7 @@
 //! decide what is done. Each module imports only those after it in `docs/architecture.md`.
 
 pub mod gate;
+pub mod github;
 pub mod host;
 pub mod model;
 pub mod probe;

@@ -1,0 +1,11 @@
+//! GitHub's API, its events and its runner. The only user of octocrab.
+
+mod api;
+mod client;
+mod error;
+pub mod event;
+pub mod runner;
+pub mod types;
+
+pub use client::{Client, Site, redact_all};
+pub use error::{Cause, Error, Result};
