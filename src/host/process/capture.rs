@@ -39,6 +39,10 @@ impl Capture {
 
 /// The text without terminal escapes, and with no control character but tab and newline.
 pub fn plain(text: &str) -> String {
+    // 0xc2 starts the second block of control characters.
+    if text.bytes().all(|byte| matches!(byte, b'\t' | b'\n' | b' '..=b'~' | 0x80..0xc2 | 0xc3..)) {
+        return text.to_owned();
+    }
     let mut plain = String::with_capacity(text.len());
     // Line by line, so that an escape that is never closed hides no more than its own line.
     for line in text.split_inclusive('\n') {

@@ -92,7 +92,10 @@ impl<'a> Places<'a> {
             _ => first.strip_prefix('$')?,
         };
         let set = self.ours.get(OsStr::new(name)).and_then(|value| env::split_paths(value).next());
-        let default = || Some(self.expand("~")?.join(DEFAULTS.iter().find(|(known, _)| *known == name)?.1));
+        let default = || match DEFAULTS.iter().find(|(known, _)| *known == name) {
+            Some((_, under_home)) => Some(self.expand("~")?.join(under_home)),
+            None => env::home_dir().filter(|home| name == "HOME" && home.is_absolute()),
+        };
         let base = set.filter(|path| path.is_absolute()).or_else(default)?;
         Some(if rest.is_empty() { base } else { base.join(rest) })
     }
