@@ -138,6 +138,20 @@ fn a_job_runs_for_a_caller_with_no_environment() {
 }
 
 #[test]
+fn a_scratch_folder_that_is_used_again_holds_no_stale_files_or_links() {
+    let machine = Machine::new();
+    let first = machine.sandbox(Role::Judge);
+    machine.succeeds(&first, "touch $TMPDIR/left");
+    machine.succeeds(&machine.sandbox(Role::Judge), "test -e $TMPDIR/left");
+    drop(first);
+    // A child that another test is starting can keep the lock alive for a moment, so wait for it.
+    let scratch = fs::File::open(machine.path("trees/scratch-Judge")).unwrap();
+    scratch.lock().and_then(|()| scratch.unlock()).unwrap();
+    fs::remove_dir_all(machine.path("home/.cache/pip")).unwrap();
+    machine.succeeds(&machine.sandbox(Role::Judge), "test ! -e $TMPDIR/left && mkdir ~/.cache/pip");
+}
+
+#[test]
 fn each_role_reaches_only_its_own_files() {
     let machine = Machine::new();
     let (judge, agent) = (machine.sandbox(Role::Judge), machine.sandbox(Role::Agent));

@@ -39,8 +39,7 @@ impl Capture {
 
 /// The text without terminal escapes, and with no control character but tab and newline.
 pub fn plain(text: &str) -> String {
-    // 0xc2 starts the second block of control characters.
-    if text.bytes().all(|byte| matches!(byte, b'\t' | b'\n' | b' '..=b'~' | 0x80..0xc2 | 0xc3..)) {
+    if text.bytes().all(|byte| matches!(byte, b'\t' | b'\n' | b' '..=b'~')) {
         return text.to_owned();
     }
     let mut plain = String::with_capacity(text.len());

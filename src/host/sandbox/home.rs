@@ -78,6 +78,10 @@ impl Home<'_> {
     /// Makes `folder`, with a link to each entry of `real` that is `wanted` there or that the job may write.
     fn mirror(&self, real: Option<PathBuf>, folder: &Path, wanted: impl Fn(&Path) -> bool) -> io::Result<()> {
         self.make_folder(folder)?;
+        // A link from an earlier run to something now gone would stop a program from making it anew.
+        for link in fs::read_dir(folder)?.flatten().map(|entry| entry.path()).filter(|path| !path.exists()) {
+            _ = fs::remove_file(link);
+        }
         for entry in real.into_iter().flat_map(fs::read_dir).flatten().flatten() {
             let link = folder.join(entry.file_name());
             let its_own = SHARED.iter().any(|(name, _)| self.root.join(name) == link);

@@ -55,6 +55,7 @@ pub struct Sandbox {
     bash: Option<PathBuf>,
     confinement: Option<Confinement>,
     description: String,
+    _in_use: fs::File,
 }
 
 impl Sandbox {
@@ -67,7 +68,7 @@ impl Sandbox {
         let mut environment = environment::allowed(ours, &policy.pass_env);
         let unusable = || format!("cannot prepare the sandbox in {}", policy.scratch.display());
         let temporary = std::path::absolute(policy.scratch.join("tmp"))?;
-        fs::create_dir_all(&temporary).with_context(unusable)?;
+        let in_use = renew(&temporary, &policy.scratch).with_context(unusable)?;
         environment.insert("TMPDIR".into(), temporary.into());
 
         let confinement = if !policy.confine {
@@ -89,6 +90,7 @@ impl Sandbox {
             description: format!("environment allow-listed; {enforced}"),
             environment,
             confinement,
+            _in_use: in_use,
         })
     }
 
@@ -118,6 +120,19 @@ impl Sandbox {
     pub(super) fn enter(&self) -> io::Result<()> {
         self.confinement.as_ref().map_or(Ok(()), Confinement::enter)
     }
+}
+
+/// Empties the temporary folder unless another sandbox is using it. Returns the lock that says so.
+fn renew(temporary: &Path, scratch: &Path) -> io::Result<fs::File> {
+    let lock = fs::File::open(scratch)?;
+    if lock.try_lock().is_ok() {
+        // What a job made undeletable costs only disk space.
+        _ = fs::remove_dir_all(temporary).or_else(|_| fs::remove_file(temporary));
+    }
+    // Some network file systems cannot lock a folder. There it is never emptied.
+    _ = lock.lock_shared();
+    fs::create_dir_all(temporary)?;
+    Ok(lock)
 }
 
 fn search(name: &OsStr, path: &OsStr, cwd: &Path) -> Option<PathBuf> {
