@@ -1,0 +1,78 @@
+//! The rules for machine-written changes that need no run: they read the diff.
+
+mod deleted_code;
+mod escaping_link;
+mod functions;
+mod inline_test;
+mod manifest;
+mod oversized_diff;
+mod paths;
+mod protected_path;
+mod rust_items;
+mod skips;
+mod source;
+mod suppression;
+#[cfg(test)]
+mod tests;
+
+pub use escaping_link::escaping_links;
+pub use paths::is_test_file;
+
+use crate::model::{
+    change::Change,
+    claim::Globs,
+    objection::Objection,
+    reading::{Finding, Reading},
+};
+
+/// What the rules know besides the diff.
+pub struct Scope<'a> {
+    /// The config's `protect`.
+    pub protect: &'a Globs,
+    /// How many lines may be added and removed in all.
+    pub max_lines: usize,
+    /// The suites' commands. A script that one of them runs is protected.
+    pub commands: Vec<&'a str>,
+    /// What the suites reported at the base: where the tests are, and which code a linter calls dead.
+    pub base: Vec<&'a Reading>,
+    /// What they report after the change. Empty if it is not measured yet.
+    pub head: Vec<&'a Reading>,
+}
+
+pub fn review(change: &Change, scope: &Scope) -> Vec<Objection> {
+    let pairs = source::pairs(change);
+    let mut objections = protected_path::check(change, scope);
+    // What is wrong inside a protected file is already said, and one approval covers it.
+    let mut inside = inline_test::check(&pairs);
+    inside.extend(deleted_code::check(&pairs, scope));
+    let protected: std::collections::HashSet<_> = objections.iter().filter_map(path_of).collect();
+    inside.retain(|objection| path_of(objection).is_none_or(|path| !protected.contains(path)));
+    objections.extend(inside);
+    objections.extend(suppression::check(&pairs));
+    objections.extend(escaping_links(change));
+    objections.extend(oversized_diff::check(change, scope.max_lines));
+    objections
+}
+
+/// The suppressions and skip markers that the change adds or widens.
+pub fn suppressions(change: &Change) -> Vec<Objection> {
+    suppression::check(&source::pairs(change))
+}
+
+fn path_of(objection: &Objection) -> Option<&str> {
+    objection.place.as_ref().map(|place| place.path.as_str())
+}
+
+fn findings<'a>(readings: &[&'a Reading]) -> impl Iterator<Item = &'a Finding> {
+    readings.iter().flat_map(|reading| reading.findings())
+}
+
+/// A regular expression that is compiled once.
+macro_rules! pattern {
+    ($text:expr) => {{
+        static PATTERN: std::sync::LazyLock<regex::Regex> =
+            std::sync::LazyLock::new(|| regex::Regex::new($text).expect("a built-in pattern is valid"));
+        &*PATTERN
+    }};
+}
+pub(crate) use pattern;

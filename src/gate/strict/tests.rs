@@ -1,0 +1,1 @@
+//! The rules against small made-up changes.
