@@ -1,6 +1,7 @@
 //! The machine: processes, their confinement, and git.
 
 pub mod environment;
+pub mod git;
 pub mod process;
 pub mod sandbox;
 pub mod secrets;

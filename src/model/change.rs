@@ -1,6 +1,6 @@
 //! The difference between two trees.
 
-use super::approval::Edit;
+use super::{approval::Edit, ids::Digest};
 
 #[derive(Clone, Debug, Default)]
 pub struct Change {
@@ -69,6 +69,17 @@ impl Change {
 
     pub fn edits(&self) -> Vec<Edit> {
         self.files.iter().map(FileChange::edit).collect()
+    }
+
+    /// The same for the same edit, whatever else has changed around it.
+    pub fn fingerprint(&self) -> Digest {
+        let lines = self.files.iter().flat_map(|file| {
+            let removed = file.removed.iter().flat_map(|line| ["-", &line.text]);
+            let added = file.added.iter().flat_map(|line| ["+", &line.text]);
+            let unread = file.after.iter().filter(|after| after.text.is_none()).map(|after| after.id.as_str());
+            [file.path.as_str()].into_iter().chain(removed).chain(added).chain(unread)
+        });
+        Digest::of(lines)
     }
 
     /// Where the file at `path` went, if it was renamed.

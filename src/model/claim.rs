@@ -76,6 +76,17 @@ pub enum Probe {
     },
 }
 
+impl Probe {
+    /// Its kind and all of its settings, for hashing.
+    pub fn words(&self) -> Vec<String> {
+        match self {
+            Self::Script(path) => vec!["probe".to_owned(), path.clone()],
+            Self::Tests(patterns) => [&["tests".to_owned()], &patterns[..]].concat(),
+            Self::Findings { rule, paths } => [&["findings".to_owned(), rule.clone()], paths.patterns()].concat(),
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Status {
@@ -154,6 +165,11 @@ impl Globs {
             }
         }
         Ok(Self { patterns, set: set.build()? })
+    }
+
+    /// Patterns that match these very paths.
+    pub fn literal<T: AsRef<str>>(paths: impl IntoIterator<Item = T>) -> Result<Self, globset::Error> {
+        Self::new(paths.into_iter().map(|path| globset::escape(path.as_ref()).replace('\\', "\\\\")))
     }
 
     pub fn patterns(&self) -> &[String] {

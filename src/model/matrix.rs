@@ -62,7 +62,7 @@ pub struct ProbeRun {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Standing {
     pub verdict: Verdict,
-    /// Its failing tests or findings. One for a script probe that is RED.
+    /// Its failing and flaky tests, or its findings. One for any other claim that is not GREEN.
     pub remaining: usize,
     pub detail: String,
 }
@@ -70,6 +70,11 @@ pub struct Standing {
 impl Run {
     pub fn broken(cause: impl Into<String>, output: impl Into<String>) -> Self {
         Self { verdict: Verdict::Broken, cause: Some(cause.into()), output: output.into(), strayed: false }
+    }
+
+    /// GREEN or RED.
+    pub fn has_verdict(&self) -> bool {
+        matches!(self.verdict, Verdict::Green | Verdict::Red)
     }
 
     pub fn detail(&self) -> String {
@@ -83,6 +88,11 @@ impl Run {
 }
 
 impl ProbeRun {
+    pub fn mark_flaky(&mut self) {
+        self.run = Run { verdict: Verdict::Flaky, ..Run::broken("its verdict changes between runs", "") };
+        self.traps.clear();
+    }
+
     /// Traps on which the probe was not RED.
     pub fn escaped_traps(&self) -> impl Iterator<Item = (&String, &Run)> {
         self.traps.iter().filter(|(_, run)| run.verdict != Verdict::Red)
@@ -155,7 +165,9 @@ impl Measured {
             let patterns: Vec<_> = patterns.iter().map(|pattern| TestPattern::new(pattern)).collect();
             let named = claim.evidence.iter().filter(|id| patterns.iter().any(|pattern| pattern.matches(id)));
             let absent = named.filter(|&id| with(Outcome::Passed).all(|case| &case.id != id));
-            absent.filter(|id| claim.is_gap() && !id.ends_with(Case::LOAD_ERROR)).collect::<Vec<_>>()
+            absent
+                .filter(|id| claim.is_gap() && !id.ends_with(Case::LOAD_ERROR) && !self.unstable.contains(&stem(id)))
+                .collect::<Vec<_>>()
         };
         let (verdict, detail) = if failed > 0 {
             (Verdict::Red, count(failed, "failing test"))
@@ -171,7 +183,7 @@ impl Measured {
                 absent => (Verdict::Skip, format!("failed before, and now does not run: {}", some_of(absent, 3))),
             }
         };
-        Standing { verdict, remaining: failed, detail }
+        Standing { verdict, remaining: failed + with(Outcome::Flaky).count(), detail }
     }
 }
 
@@ -199,7 +211,7 @@ impl Matrix {
     pub fn standing(&self, claim: &Claim) -> Option<Standing> {
         let of_run = |run: &Run| Standing {
             verdict: run.verdict,
-            remaining: usize::from(run.verdict == Verdict::Red),
+            remaining: usize::from(run.verdict != Verdict::Green),
             detail: run.detail(),
         };
         Some(match (claim.live_probe()?, self.suites.get(&claim.suite)) {
@@ -217,6 +229,19 @@ impl Matrix {
 
     pub fn verdict(&self, claim: &Claim) -> Option<Verdict> {
         self.standing(claim).map(|standing| standing.verdict)
+    }
+
+    /// Marks the tests and script probes that are known to be flaky.
+    pub fn quarantine(&mut self, is_flaky: impl Fn(&str) -> bool) {
+        for suite in self.suites.values_mut() {
+            if let SuiteRun::Read(measured) = suite {
+                measured.mark_flaky(&is_flaky);
+            }
+        }
+        for (_, probe) in self.probes.iter_mut().filter(|(id, probe)| probe.run.has_verdict() && is_flaky(id.as_str()))
+        {
+            probe.mark_flaky();
+        }
     }
 
     /// The ids of flaky tests and of claims whose script probe is flaky.

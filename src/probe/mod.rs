@@ -1,4 +1,99 @@
 //! Runs suites and probes on a tree, and turns what they leave into a matrix.
 
+mod bench;
 pub mod canary;
+mod fresh;
 pub mod reports;
+pub mod site;
+mod stray;
+pub mod task;
+
+use std::{collections::BTreeSet, sync::Arc};
+
+pub use self::bench::Bench;
+use crate::{
+    model::{
+        claim::Claim,
+        ids::{ClaimId, CommitId, TreeId},
+        matrix::Matrix,
+    },
+    store::rules::Rules,
+};
+
+/// A tree, and the rules to measure it by.
+#[derive(Clone)]
+pub struct Subject {
+    pub tree: TreeId,
+    /// The commit that has this tree, or that it was made from.
+    pub near: Option<CommitId>,
+    pub rules: Arc<Rules>,
+}
+
+/// A subject that has been measured.
+#[derive(Clone)]
+pub struct Known {
+    pub subject: Subject,
+    pub matrix: Matrix,
+}
+
+/// What to measure.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Selection {
+    All,
+    Only(Parts),
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Parts {
+    pub suites: BTreeSet<String>,
+    pub harnesses: BTreeSet<String>,
+    /// Claims with a script probe.
+    pub claims: BTreeSet<ClaimId>,
+}
+
+impl Parts {
+    /// Adds what the claim's verdict comes from.
+    pub fn add(&mut self, claim: &Claim) {
+        if claim.script().is_some() {
+            self.claims.insert(claim.id.clone());
+        } else {
+            self.suites.insert(claim.suite.clone());
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
+impl Selection {
+    pub fn of<'a>(claims: impl IntoIterator<Item = &'a Claim>) -> Self {
+        let mut parts = Parts::default();
+        claims.into_iter().for_each(|claim| parts.add(claim));
+        Self::Only(parts)
+    }
+
+    fn has_suite(&self, name: &str) -> bool {
+        !matches!(self, Self::Only(parts) if !parts.suites.contains(name))
+    }
+
+    fn has_harness(&self, suite: &str) -> bool {
+        !matches!(self, Self::Only(parts) if !parts.harnesses.contains(suite))
+    }
+
+    fn has_claim(&self, id: &ClaimId) -> bool {
+        !matches!(self, Self::Only(parts) if !parts.claims.contains(id))
+    }
+}
+
+impl Subject {
+    pub fn with_tree(&self, tree: TreeId) -> Self {
+        Self { tree, ..self.clone() }
+    }
+}
+
+impl Known {
+    pub fn rules(&self) -> &Rules {
+        &self.subject.rules
+    }
+}

@@ -1,4 +1,7 @@
 //! A report in, text out. One module for each format.
 
 pub mod headline;
+pub mod junit;
 pub mod markdown;
+pub mod progress;
+pub mod terminal;

@@ -31,6 +31,8 @@ pub struct Scope<'a> {
     pub protect: &'a Globs,
     /// How many lines may be added and removed in all.
     pub max_lines: usize,
+    /// Whether a linter may be among what is measured. If not, its suppressions hide nothing from the gate.
+    pub is_linted: bool,
     /// The suites' commands. A script that one of them runs is protected.
     pub commands: Vec<&'a str>,
     /// What the suites reported at the base: where the tests are, and which code a linter calls dead.
@@ -48,15 +50,15 @@ pub fn review(change: &Change, scope: &Scope) -> Vec<Objection> {
     let protected: std::collections::HashSet<_> = objections.iter().filter_map(path_of).collect();
     inside.retain(|objection| path_of(objection).is_none_or(|path| !protected.contains(path)));
     objections.extend(inside);
-    objections.extend(suppression::check(&pairs));
+    objections.extend(suppression::check(&pairs, scope.is_linted));
     objections.extend(escaping_links(change));
     objections.extend(oversized_diff::check(change, scope.max_lines));
     objections
 }
 
 /// The suppressions and skip markers that the change adds or widens.
-pub fn suppressions(change: &Change) -> Vec<Objection> {
-    suppression::check(&source::pairs(change))
+pub fn suppressions(change: &Change, is_linted: bool) -> Vec<Objection> {
+    suppression::check(&source::pairs(change), is_linted)
 }
 
 fn path_of(objection: &Objection) -> Option<&str> {

@@ -18,8 +18,8 @@ struct Marker {
     subject: String,
 }
 
-pub fn check(pairs: &[Pair]) -> Vec<Objection> {
-    let of = |source: &Option<Source>| source.as_ref().map(markers).unwrap_or_default();
+pub fn check(pairs: &[Pair], is_linted: bool) -> Vec<Objection> {
+    let of = |source: &Option<Source>| source.as_ref().map(|source| markers(source, is_linted)).unwrap_or_default();
     let mut sides: Vec<_> = pairs.iter().map(|pair| (of(&pair.before), of(&pair.after))).collect();
     // A marker that is still on the same code is not new, whichever file the two are in now.
     let identity = |marker: &Marker| (marker.kind.clone(), marker.rules.clone(), marker.subject.clone());
@@ -41,7 +41,7 @@ pub fn check(pairs: &[Pair]) -> Vec<Objection> {
         if pair
             .before
             .as_ref()
-            .is_some_and(|before| unclosed(after) > unclosed(before) && closers(after) < closers(before))
+            .is_some_and(|before| is_linted && unclosed(after) > unclosed(before) && closers(after) < closers(before))
         {
             objections.push(object("removes the end of a suppressed region".to_owned(), None));
         }
@@ -72,7 +72,7 @@ fn uncovered<'a>(removed: &[Marker], added: &'a [Marker]) -> Vec<&'a Marker> {
     added.iter().filter(|marker| !is_covered(marker)).collect()
 }
 
-fn markers(source: &Source) -> Vec<Marker> {
+fn markers(source: &Source, is_linted: bool) -> Vec<Marker> {
     let marker = |kind: String, rules: &str, at: usize| {
         let line = source.line_at(at);
         let rules = pattern!(r"[\w@][\w@/:.-]*").find_iter(rules).map(|rule| rule.as_str().to_owned()).collect();
@@ -82,7 +82,11 @@ fn markers(source: &Source) -> Vec<Marker> {
             .map(|range| source.tokens(range.start..source.text.floor_char_boundary(range.end.min(range.start + 400))));
         Marker { kind, rules, line, subject: subjects.find(|code| !code.is_empty()).unwrap_or_default() }
     };
-    let mut markers = Vec::new();
+    let mut markers: Vec<_> =
+        skips::find(source).into_iter().map(|skip| marker(skip.name, "", skip.extent.start)).collect();
+    if !is_linted {
+        return markers;
+    }
     for comment in &source.comments {
         let text = &source.text[comment.clone()];
         let is_alone = || source.code[source.line(source.line_at(comment.start))].trim().is_empty();
@@ -120,7 +124,6 @@ fn markers(source: &Source) -> Vec<Marker> {
             pattern!(r"#\s*!?\[\s*cfg\s*\(\s*(not\s*\(\s*clippy\s*\)|any\s*\(\s*\)|false)").find_iter(&source.code);
         markers.extend(hidden.map(|found| marker("cfg".to_owned(), "", found.start())));
     }
-    markers.extend(skips::find(source).into_iter().map(|skip| marker(skip.name, "", skip.extent.start)));
     markers
 }
 

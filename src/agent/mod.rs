@@ -1,0 +1,4 @@
+//! Agents: the briefs that they get, and the calls that run them.
+
+pub mod brief;
+pub mod call;

@@ -1,0 +1,9 @@
+//! The doors into the ledger other than a cycle's promotion, and the checks on what is in it.
+
+pub mod adjudicate;
+pub mod baseline;
+pub mod demo;
+mod discover;
+pub mod drill;
+pub mod reconcile;
+pub mod replay;

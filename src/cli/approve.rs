@@ -1,0 +1,52 @@
+//! `gap-loop approve` and `gap-loop reject`.
+
+use anyhow::Result;
+
+use super::{Exit, Global};
+use crate::{
+    cycle,
+    model::{
+        decision::{Decision, Order},
+        ids::Digest,
+    },
+    store::{project::Project, state::State},
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The digest that the gate or a cycle printed
+    #[arg(value_parser = digest)]
+    digest: Digest,
+}
+
+fn digest(text: &str) -> Result<Digest, String> {
+    Digest::parse(text.trim()).ok_or_else(|| format!("a digest is {} hex digits; paste it whole", Digest::LENGTH))
+}
+
+pub fn approve(Args { digest }: Args, global: &Global) -> Result<Exit> {
+    let project = global.project()?;
+    let held = State::open(&project.repo)?.memory.held.remove(&digest);
+    decide(&project, Order::Approve { digest: digest.clone() })?;
+    global.format.confirm(match held {
+        Some(change) => format!("Approved. The next cycle gates the change for {} again, and stages it.", change.claim),
+        None => {
+            format!("Approved {digest}. No cycle holds a change by that digest; the gate lets through what has it.")
+        }
+    })
+}
+
+pub fn reject(Args { digest }: Args, global: &Global) -> Result<Exit> {
+    decide(&global.project()?, Order::Reject { digest: digest.clone() })?;
+    global.format.confirm(format!("Rejected {digest}."))
+}
+
+/// Records on the state branch what the person at the keyboard decided.
+pub fn decide(project: &Project, order: Order) -> Result<()> {
+    let _lock = project.lock()?;
+    let mut state = State::open(&project.repo)?;
+    let by = project.repo.git(&["config", "user.name"]).unwrap_or_else(|_| "someone".to_owned());
+    let decision = Decision { id: format!("local-{}", jiff::Timestamp::now().as_microsecond()), by, order };
+    cycle::record(&decision, &[], &mut state)?;
+    state.memory.decisions.push(decision);
+    state.save("Record a decision", &super::receipts::signing(project)?)
+}

@@ -1,0 +1,126 @@
+//! The command line. Each command parses, calls and prints.
+
+mod adjudicate;
+mod approve;
+mod baseline;
+mod cycle;
+mod demo;
+mod drill;
+mod gate;
+mod next;
+mod output;
+mod park;
+mod receipts;
+mod replay;
+mod status;
+mod validate;
+
+use std::{path::PathBuf, process::ExitCode};
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+
+use self::output::{Exit, Format};
+use crate::{host::process, render::progress::Progress, store::project::Project};
+
+/// Burns down a backlog with coding agents, and lets only measurement decide what is done.
+#[derive(Parser)]
+#[command(
+    version,
+    after_help = "Exit status: 0 pass, done or more to do; 1 failed; 2 bad usage, config or ledger; 3 needs a person; 4 error."
+)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    global: Global,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Global options")]
+struct Global {
+    /// Work as if started in this folder
+    #[arg(short = 'C', long, global = true, value_name = "FOLDER", default_value = ".")]
+    directory: PathBuf,
+    /// How to print the report
+    #[arg(long, global = true, value_enum, ignore_case = true, default_value_t)]
+    format: Format,
+    /// Show no progress
+    #[arg(short, long, global = true)]
+    quiet: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run real cycles on a small project, with no key, token or network
+    Demo,
+    /// Measure the working tree, and open a claim for each failure and draft
+    Baseline,
+    /// Show the ledger, and what the loop has done about it
+    Status(status::Args),
+    /// List the gaps, most valuable first
+    Next(next::Args),
+    /// Check the config, ledgers and prose without running anything
+    Validate,
+    /// Judge the working tree
+    Gate(gate::Args),
+    /// Test the probes of closed claims with cases whose verdict is known
+    Drill(drill::Args),
+    /// Show that a claim was RED before its fix and is GREEN after
+    Replay(replay::Args),
+    /// Check the record of verdicts and approvals
+    #[command(subcommand)]
+    Receipts(receipts::Command),
+    /// Attempt the most valuable gaps once, and stage what the gate passes
+    Cycle(cycle::Args),
+    /// Run cycles until the backlog is done or needs a person
+    Run(cycle::Args),
+    /// Let a held change through
+    Approve(approve::Args),
+    /// Discard a held change, or take back an approval
+    Reject(approve::Args),
+    /// Decide, defer, accept or retire a claim
+    Adjudicate(adjudicate::Args),
+    /// Keep agents off a gap
+    Park(park::Park),
+    /// Give a gap a new allowance of attempts
+    Unpark(park::Unpark),
+}
+
+pub fn main() -> ExitCode {
+    let Cli { command, global } = Cli::parse();
+    let is_cycle = matches!(command, Command::Cycle(_) | Command::Run(_));
+    let exit = process::supervise().and_then(|()| dispatch(command, &global));
+    ExitCode::from(exit.unwrap_or_else(|error| global.format.fail(&error, is_cycle)) as u8)
+}
+
+fn dispatch(command: Command, global: &Global) -> Result<Exit> {
+    match command {
+        Command::Demo => demo::run(global),
+        Command::Baseline => baseline::run(global),
+        Command::Status(args) => status::run(&args, global),
+        Command::Next(args) => next::run(&args, global),
+        Command::Validate => validate::run(global),
+        Command::Gate(args) => gate::run(args, global),
+        Command::Drill(args) => drill::run(args, global),
+        Command::Replay(args) => replay::run(&args, global),
+        Command::Receipts(command) => receipts::run(&command, global),
+        Command::Cycle(args) => cycle::run(args, global, crate::cycle::once),
+        Command::Run(args) => cycle::run(args, global, crate::cycle::until_stop),
+        Command::Approve(args) => approve::approve(args, global),
+        Command::Reject(args) => approve::reject(args, global),
+        Command::Adjudicate(args) => adjudicate::run(&args, global),
+        Command::Park(args) => park::park(&args, global),
+        Command::Unpark(args) => park::unpark(&args, global),
+    }
+}
+
+impl Global {
+    fn project(&self) -> Result<Project> {
+        Project::find(&self.directory)
+    }
+
+    fn progress(&self) -> Progress {
+        if self.quiet { Progress::default() } else { Progress::on_stderr() }
+    }
+}

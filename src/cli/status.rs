@@ -1,0 +1,77 @@
+//! `gap-loop status`: what is on record. Nothing is run.
+
+use anyhow::Result;
+
+use super::{Exit, Global};
+use crate::{
+    cycle::triage,
+    gate::summary,
+    model::{claim::Status, matrix::Matrix, report::Report, text::count, verdict::GateResult},
+    render::terminal,
+    store::{STAGING_BRANCH, branch::Branch, fixes, project::Project, rules::Rules, state::State},
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// List every claim, not only the gaps
+    #[arg(long)]
+    all: bool,
+}
+
+pub fn run(args: &Args, global: &Global) -> Result<Exit> {
+    let report = on_record(&global.project()?)?.report;
+    let statuses = [Status::Open, Status::Closed, Status::Deferred, Status::Accepted, Status::Retired];
+    let tally = statuses.map(|status| (report.claims.iter().filter(|claim| claim.status == status).count(), status));
+    let tally: Vec<_> = tally
+        .iter()
+        .filter(|(n, status)| *n > 0 || *status == Status::Open)
+        .map(|(n, status)| format!("{n} {status}"))
+        .collect();
+    let staged = if report.fixes.is_empty() {
+        String::new()
+    } else {
+        format!("; {} on {STAGING_BRANCH}", count(report.fixes.len(), "fix"))
+    };
+    let summary = format!("{}: {}{staged}", count(report.claims.len(), "claim"), tally.join(", "));
+    let shown: Vec<_> = report.claims.iter().filter(|claim| args.all || claim.status == Status::Open).collect();
+    global.format.show(&report, |report| terminal::claims(report, &summary, &shown))
+}
+
+pub struct OnRecord {
+    pub report: Report,
+    /// The rows of the gaps that the loop has yet to close, most valuable first, and whether each is ready.
+    pub gaps: Vec<(usize, bool)>,
+}
+
+/// The working tree's ledger, with what the two branches say of each claim.
+pub fn on_record(project: &Project) -> Result<OnRecord> {
+    let (repo, mut rules) = (&project.repo, project.rules()?);
+    let memory = State::open(repo)?.memory;
+    let ends = repo.resolve("HEAD").zip(Branch::open(repo, STAGING_BRANCH)?.tip);
+    let commits = ends.map(|(head, tip)| repo.commits_between(&head, &tip)).transpose()?.unwrap_or_default();
+    let mut report = Report {
+        result: GateResult::Pass,
+        claims: summary::claim_rows(&rules, &Matrix::default(), &memory),
+        fixes: fixes::standing(&commits).map(|(_, fix)| fix).collect(),
+        history: memory.history.clone(),
+        spend: memory.spend,
+        ..Report::default()
+    };
+    for id in report.fixes.iter().flat_map(|fix| &fix.closed) {
+        if let Some((at, _, claim)) = rules.claims.get_full_mut(id).filter(|(_, _, claim)| claim.is_gap()) {
+            claim.status = Status::Closed;
+            report.claims[at].detail = format!("closed on {STAGING_BRANCH}");
+        }
+    }
+    let rules: &Rules = &rules;
+    let mut gaps = Vec::new();
+    for (claim, wait) in triage::register(rules, &memory) {
+        let at = rules.claims.get_index_of(&claim.id).unwrap_or_default();
+        report.claims[at].detail = wait.as_ref().map(ToString::to_string).unwrap_or_default();
+        gaps.push((at, wait.is_none()));
+    }
+    let is_waiting = |digest| memory.held.contains_key(digest) && !memory.approvals(&memory.decisions).has(digest);
+    report.tickets =
+        memory.tickets.iter().filter(|ticket| ticket.digest.as_ref().is_some_and(is_waiting)).cloned().collect();
+    Ok(OnRecord { report, gaps })
+}

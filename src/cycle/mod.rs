@@ -1,0 +1,89 @@
+//! One cycle: preflight, then an attempt on each gap in order of value, then the report.
+
+mod budget;
+mod orders;
+mod preflight;
+mod promote;
+mod rebase;
+mod report;
+mod resolve;
+mod sculpt;
+mod staging;
+mod tickets;
+pub mod triage;
+
+use anyhow::Result;
+
+pub use self::orders::record;
+use self::{budget::Budget, staging::Staging};
+use crate::{
+    model::{
+        decision::Decision,
+        report::{Activity, Report},
+        verdict::Stop,
+    },
+    probe::Bench,
+    render::progress::Progress,
+    store::{problem::Invalid, project::Project, state::State},
+};
+
+#[derive(Default)]
+pub struct Options {
+    /// The branch to work from, if not the default branch.
+    pub base: Option<String>,
+    /// What people decided on GitHub. Without them, the decisions made at the command line count.
+    pub decisions: Option<Vec<Decision>>,
+}
+
+/// What the steps of a cycle work on.
+struct Cycle<'a> {
+    staging: Staging<'a>,
+    state: State<'a>,
+    budget: Budget,
+    activity: Activity,
+}
+
+/// `Err` only for a fault in the config, a ledger or the options. Any other failure is a report
+/// that says `STOP-ERROR`, after the work done so far has been saved.
+pub fn once(project: &Project, options: &Options, progress: &Progress) -> Result<Report> {
+    match attempt(project, options, progress) {
+        Err(error) if !error.is::<Invalid>() => {
+            Ok(Report { stop: Some(Stop::Error), error: Some(format!("{error:#}")), ..Report::default() })
+        }
+        ended => ended,
+    }
+}
+
+fn attempt(project: &Project, options: &Options, progress: &Progress) -> Result<Report> {
+    let _lock = project.lock()?;
+    let bench = Bench::open(project, "loop", progress)?;
+    let mut cycle = preflight::begin(&bench, options)?;
+    let worked = work(&mut cycle, options);
+    report::finish(&mut cycle, worked.err())
+}
+
+fn work(cycle: &mut Cycle, options: &Options) -> Result<()> {
+    if preflight::is_ready(cycle, options)? {
+        resolve::approved(cycle)?;
+        resolve::with_fix_commands(cycle)?;
+        resolve::with_agents(cycle)?;
+        // What the agents changed may have given the free fixes more to do.
+        resolve::with_fix_commands(cycle)?;
+    }
+    Ok(())
+}
+
+/// Cycles until one ends in a STOP, or can do nothing within its limits.
+pub fn until_stop(project: &Project, options: &Options, progress: &Progress) -> Result<Report> {
+    let mut total = Activity::default();
+    loop {
+        let report = once(project, options, progress)?;
+        let activity = report.cycle.unwrap_or_default();
+        (total.staged, total.refused) = (total.staged + activity.staged, total.refused + activity.refused);
+        total.spend += activity.spend;
+        if report.stop != Some(Stop::Continue) || activity == Activity::default() {
+            return Ok(Report { cycle: Some(total), ..report });
+        }
+        progress.say("work remains, so another cycle starts");
+    }
+}

@@ -1,0 +1,121 @@
+//! Puts the staging branch on top of the default branch, without the fixes that people turned down.
+//!
+//! gap-loop's own commits are replayed. A branch with a person's commit is never rewritten: the
+//! default branch is merged into it.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+
+use crate::{
+    host::git::{Commit, Content},
+    model::{
+        ids::{CommitId, Digest, TreeId},
+        text::some_of,
+    },
+    store::{STAGING_BRANCH, fixes, project::Project, rules::Rules, source::Files},
+};
+
+pub struct Rebase<'a> {
+    pub project: &'a Project,
+    pub base: &'a CommitId,
+    pub rules: &'a Rules,
+    pub declined: &'a BTreeSet<Digest>,
+}
+
+impl Rebase<'_> {
+    /// The new tip, or why a person must step in.
+    pub fn run(&self, tip: &CommitId) -> Result<Result<CommitId, String>> {
+        let repo = &self.project.repo;
+        let Some(fork) = repo.merge_base(self.base, tip) else {
+            return Ok(Err(format!(
+                "{STAGING_BRANCH} shares no history with the default branch in this clone. Fetch more history, or delete the branch"
+            )));
+        };
+        let commits = repo.commits_between(self.base, tip)?;
+        let (forked, staged) = (repo.tree_of(&fork)?, repo.tree_of(tip)?);
+        // After a squash or a rebase, only the content shows that the branch was merged.
+        let merged_into = |commit: &CommitId| -> Result<_> {
+            let tree = repo.tree_of(commit)?;
+            Ok((repo.merge(&forked, &tree, &staged)?, tree))
+        };
+        let is_in = |commit: &CommitId| merged_into(commit).map(|(merged, tree)| merged == Ok(tree));
+        if commits.is_empty() || (&fork != self.base && staged != forked && is_in(self.base)?) {
+            return Ok(Ok(self.base.clone()));
+        }
+        let unwanted: Vec<_> =
+            fixes::standing(&commits).map(|(commit, _)| commit).filter(|commit| self.is_declined(commit)).collect();
+        if &fork == self.base && unwanted.is_empty() {
+            return Ok(Ok(tip.clone()));
+        }
+        if commits.iter().all(|commit| commit.is_ours) {
+            let mut wanted = commits.iter().filter(|commit| !self.is_declined(commit));
+            return wanted
+                .try_fold(self.base.clone(), |onto, commit| Ok(self.replay(commit, &onto)?.unwrap_or(onto)))
+                .map(Ok);
+        }
+
+        let mut tip = match merged_into(self.base)?.0 {
+            _ if &fork == self.base => tip.clone(),
+            Ok(tree) => {
+                repo.commit(&tree, &[tip, self.base], &format!("Merge the default branch into {STAGING_BRANCH}\n"))?
+            }
+            Err(paths) => {
+                for commit in repo.commits_between(&fork, self.base)? {
+                    if is_in(&commit.id)? {
+                        return Ok(Ok(self.base.clone()));
+                    }
+                }
+                return Ok(Err(format!(
+                    "{STAGING_BRANCH} has a person's commit, and conflicts with the default branch in {}. Merge the default branch into it",
+                    some_of(paths, 5)
+                )));
+            }
+        };
+        for commit in unwanted.into_iter().rev() {
+            let (Some(parent), Some(fingerprint)) = (commit.parents.first(), fixes::fingerprint(commit)) else {
+                continue;
+            };
+            let Some(tree) = self.apply(&commit.tree, &repo.tree_of(parent)?, &repo.tree_of(&tip)?)? else {
+                return Ok(Err(format!(
+                    "the fix {} was turned down, but later commits on {STAGING_BRANCH} build on it. Revert it by hand",
+                    commit.id.short()
+                )));
+            };
+            tip = repo.commit(&tree, &[&tip], &fixes::dropping(commit, &fingerprint))?;
+        }
+        Ok(Ok(tip))
+    }
+
+    /// Once a person has amended a fix, it is theirs.
+    fn is_declined(&self, commit: &Commit) -> bool {
+        commit.is_ours && fixes::fingerprint(commit).is_some_and(|fingerprint| self.declined.contains(&fingerprint))
+    }
+
+    /// One of gap-loop's commits on a new parent. Nothing if it conflicts, or is there already: its gap is
+    /// then still open or already closed, and either way needs no more from this commit.
+    pub fn replay(&self, commit: &Commit, onto: &CommitId) -> Result<Option<CommitId>> {
+        let repo = &self.project.repo;
+        let [parent] = &commit.parents[..] else { return Ok(None) };
+        let current = repo.tree_of(onto)?;
+        let tree = self.apply(&repo.tree_of(parent)?, &commit.tree, &current)?.filter(|tree| tree != &current);
+        tree.map(|tree| repo.commit(&tree, &[onto], &commit.message)).transpose()
+    }
+
+    /// Code is merged as text, and ledgers claim by claim, so that they never conflict.
+    fn apply(&self, before: &TreeId, after: &TreeId, onto: &TreeId) -> Result<Option<TreeId>> {
+        let repo = &self.project.repo;
+        let code =
+            repo.write(after, self.rules.book_paths().into_iter().map(|path| (path, Content::AsIn(before.clone()))))?;
+        let merged = match repo.merge(before, onto, &code)? {
+            Ok(merged) if &code == before || &merged != onto => merged,
+            _ => return Ok(None),
+        };
+        let rules = |tree| Rules::load_with(Files::Tree(repo, tree), &self.rules.prefix, self.rules.config.clone());
+        // A ledger that the new config cannot read is left behind. The next preflight opens and closes what it must.
+        let (Ok(old), Ok(new), Ok(here)) = (rules(before), rules(after), rules(&merged)) else {
+            return Ok(Some(merged));
+        };
+        Ok(Some(here.amend(Files::Tree(repo, &merged), &here.carry(&old, &new)?)?.onto_tree(repo, &merged)?))
+    }
+}

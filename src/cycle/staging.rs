@@ -1,0 +1,95 @@
+//! The staging branch, the default branch that it grows from, and what is known of both.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use anyhow::{Context, Result};
+
+use crate::{
+    gate::{Author, Gate, Judgement},
+    host::git::Repo,
+    model::{
+        approval::Approvals,
+        ids::{ClaimId, CommitId, TreeId},
+    },
+    probe::{Bench, Known, Subject},
+    store::{amend::Writes, branch::Branch, rules::Rules, source::Files},
+};
+
+pub struct Staging<'a> {
+    pub judge: Judge<'a>,
+    pub branch: Branch,
+    pub base_branch: String,
+    pub base: Known,
+    /// The same as the base while nothing is staged. Its config is always the base's.
+    pub tip: Known,
+    /// Why nothing can be staged until a person acts.
+    pub conflict: Option<String>,
+}
+
+/// The gate as the loop uses it.
+#[derive(Clone)]
+pub struct Judge<'a> {
+    pub bench: &'a Bench<'a>,
+    pub approvals: Approvals,
+    pub seen_red: BTreeMap<ClaimId, CommitId>,
+}
+
+impl<'a> Judge<'a> {
+    pub fn repo(&self) -> &'a Repo {
+        &self.bench.project.repo
+    }
+
+    pub fn gate(&self) -> Gate<'_> {
+        Gate { base_bench: self.bench, head_bench: self.bench, approvals: &self.approvals, seen_red: &self.seen_red }
+    }
+
+    /// Judges a tree that was made from `tip`, by the rules of `tip`.
+    pub fn candidate(&self, tip: &mut Known, tree: TreeId, author: Author) -> Result<Judgement> {
+        let head = tip.subject.with_tree(tree);
+        self.gate().judge(tip, head, author, None)
+    }
+
+    /// A commit under its own config.
+    pub fn subject(&self, commit: &CommitId) -> Result<Option<Subject>> {
+        let tree = self.repo().tree_of(commit)?;
+        Ok(self.bench.project.rules_at(&tree)?.map(|rules| Subject {
+            tree,
+            near: Some(commit.clone()),
+            rules: Arc::new(rules),
+        }))
+    }
+}
+
+impl Staging<'_> {
+    pub fn base_commit(&self) -> Result<&CommitId> {
+        self.base.subject.near.as_ref().context("the base has no commit")
+    }
+
+    pub fn tip_commit(&self) -> Result<&CommitId> {
+        self.tip.subject.near.as_ref().context("the staging branch has no commit")
+    }
+
+    /// A commit's ledgers under the default branch's config.
+    pub fn subject(&self, commit: &CommitId) -> Result<Subject> {
+        let (repo, base) = (self.judge.repo(), self.base.rules());
+        let tree = repo.tree_of(commit)?;
+        let rules = Rules::load_with(Files::Tree(repo, &tree), &base.prefix, base.config.clone())?;
+        Ok(Subject { tree, near: Some(commit.clone()), rules: Arc::new(rules) })
+    }
+
+    /// Adds a commit of this measured tree with these changes to its ledgers, which alter no verdict.
+    pub fn commit(&mut self, measured: Known, books: Writes, message: &str) -> Result<()> {
+        let repo = self.judge.repo();
+        let tree = books.onto_tree(repo, &measured.subject.tree)?;
+        let commit = repo.commit(&tree, &[self.tip_commit()?], message)?;
+        let subject = self.subject(&commit)?;
+        self.branch.move_to(repo, &commit)?;
+        self.tip = Known { subject, matrix: measured.matrix };
+        Ok(())
+    }
+
+    /// The branch against the default branch, from the matrices at hand.
+    pub fn standing(&mut self) -> Result<Judgement> {
+        self.judge.gate().judge(&mut self.base, self.tip.subject.clone(), Author::Loop, Some(&self.tip.matrix))
+    }
+}

@@ -1,0 +1,198 @@
+//! All that needs a person, derived from the ledger, the matrix and the state.
+
+use anyhow::Result;
+
+use super::{
+    Cycle,
+    triage::{self, Wait},
+};
+use crate::{
+    gate::Judgement,
+    host::secrets,
+    model::{
+        claim::{Claim, Status},
+        ids::Digest,
+        matrix::SuiteRun,
+        objection::Objection,
+        report::{Ticket, TicketKind},
+        rule::Rule,
+        text::{clip, count, some_of},
+        verdict::Verdict,
+    },
+    store::STAGING_BRANCH,
+};
+
+const MOST_DIFF_BYTES: usize = 40_000;
+
+fn ticket(kind: TicketKind, key: String, title: String, reason: String) -> Ticket {
+    let is_plain = key.chars().all(|c| c.is_ascii_alphanumeric() || "-_.:".contains(c)) && !key.contains("--");
+    let key = if is_plain { key } else { Digest::of([key]).to_string() };
+    Ticket { key, kind, claim: None, title, reason, digest: None, diff: None, journal: Vec::new() }
+}
+
+pub fn review(title: &str, reason: String) -> Ticket {
+    ticket(TicketKind::Review, "review".into(), title.to_owned(), reason)
+}
+
+pub fn all(cycle: &Cycle, standing: &Judgement) -> Result<Vec<Ticket>> {
+    let mut tickets = [held(cycle, standing)?, gaps(cycle), faults(cycle, standing)].concat();
+    tickets.extend(cycle.staging.conflict.iter().map(|why| {
+        ticket(TicketKind::Staging, "staging".into(), format!("{STAGING_BRANCH} needs a person"), format!("{why}."))
+    }));
+    if cycle.is_full()? && cycle.has_work()? {
+        let waiting = count(cycle.staging.tip.rules().config.limits.unreviewed, "fix");
+        tickets.push(review(
+            "Review the staged fixes",
+            format!("{waiting} wait for review, which is the limit. Work goes on once they are merged or turned down."),
+        ));
+    }
+    tickets.sort_by_key(|ticket| ticket.kind);
+    Ok(tickets)
+}
+
+fn held(cycle: &Cycle, standing: &Judgement) -> Result<Vec<Ticket>> {
+    let approval = |digest: &Digest, title, reason| Ticket {
+        digest: Some(digest.clone()),
+        ..ticket(TicketKind::Approval, format!("approval:{digest}"), title, reason)
+    };
+    let why = |reasons: &[Objection]| {
+        some_of(reasons.iter().map(|reason| format!("[{}] {}", reason.rule, reason.message)), 10)
+    };
+    let mut tickets = Vec::new();
+    for (digest, change) in
+        cycle.state.memory.held.iter().filter(|(digest, _)| !cycle.staging.judge.approvals.has(digest))
+    {
+        let (before, after) = cycle.state.held_files(digest)?;
+        let argument =
+            change.argument.as_ref().map(|argument| format!(" The agent's argument: {argument}")).unwrap_or_default();
+        let reason = format!(
+            "The change by {} passes the gate, except that: {}.{argument}",
+            change.by,
+            why(&change.held.reasons)
+        );
+        let diff = clip(&secrets::redact(&cycle.staging.judge.repo().patch(&before, &after)?), MOST_DIFF_BYTES);
+        let title = format!("Approve or reject a change for {}", change.claim);
+        tickets.push(Ticket { claim: Some(change.claim.clone()), diff: Some(diff), ..approval(digest, title, reason) });
+    }
+    let items = standing
+        .held()
+        .into_iter()
+        .filter(|item| item.reasons.iter().all(|reason| reason.rule != Rule::NothingMeasured));
+    tickets.extend(items.map(|item| {
+        approval(
+            &item.digest,
+            format!("Approve what is on {STAGING_BRANCH}"),
+            format!("The gate holds the branch: {}.", why(&item.reasons)),
+        )
+    }));
+    Ok(tickets)
+}
+
+fn gaps(cycle: &Cycle) -> Vec<Ticket> {
+    let (tip, memory) = (&cycle.staging.tip, &cycle.state.memory);
+    let about = |claim: &Claim, kind, key: &str, title: &str, reason: String| Ticket {
+        claim: Some(claim.id.clone()),
+        journal: memory.claims.get(&claim.id).map(|record| record.journal()).unwrap_or_default(),
+        ..ticket(kind, format!("{key}:{}", claim.id), format!("{} {title}: {}", claim.id, claim.title), reason)
+    };
+    let (mut tickets, mut unattended) = (Vec::new(), Vec::new());
+    for (claim, wait) in triage::register(tip.rules(), memory) {
+        let Some(standing) = tip.matrix.standing(claim) else { continue };
+        match (wait, standing.verdict) {
+            (Some(Wait::Parked(why)), _) => tickets.push(about(
+                claim,
+                TicketKind::Parked,
+                "parked",
+                "is parked",
+                format!("It is parked because {why}."),
+            )),
+            (Some(Wait::Question(text)), _) => {
+                let key = format!("question:{}", &Digest::of([text]).as_str()[..8]);
+                tickets.push(about(claim, TicketKind::Question, &key, "needs a decision", text.to_owned()));
+            }
+            (Some(Wait::Claim(id)), _) if tip.rules().claims[id].status == Status::Deferred => {
+                tickets.push(about(
+                    claim,
+                    TicketKind::Unworkable,
+                    "waiting",
+                    "cannot start",
+                    format!("It waits for {id}, which is deferred."),
+                ));
+            }
+            (None, Verdict::Green) if cycle.staging.conflict.is_none() => {
+                let reason = "It is GREEN, but nothing shows that its probe can fail. Give it a trap or a `trap_waiver`, or retire it.";
+                tickets.push(about(claim, TicketKind::Unworkable, "unproven", "cannot be closed", reason.to_owned()));
+            }
+            (None, Verdict::Skip) if claim.oracle_waiver.is_some() => {
+                let reason = "Its probe is skipped here, so no fix could be proven. Provide its oracle, or defer it.";
+                tickets.push(about(claim, TicketKind::Unworkable, "skipped", "cannot be measured", reason.to_owned()));
+            }
+            (None, Verdict::Red) if !cycle.has_agent() => unattended.push((claim, standing.detail)),
+            _ => {}
+        }
+    }
+    if let [(first, _), ..] = unattended[..] {
+        let title = if unattended.len() == 1 {
+            format!("{} needs", first.id)
+        } else {
+            format!("{} gaps need", unattended.len())
+        };
+        let reason = "No agent can be called, and no `fix` command closes what is left. Fix it by hand, add an agent to the config, or defer it.";
+        tickets.push(Ticket {
+            claim: (unattended.len() == 1).then(|| first.id.clone()),
+            journal: unattended
+                .iter()
+                .map(|(claim, detail)| format!("{}: {} ({detail})", claim.id, claim.title))
+                .collect(),
+            ..ticket(
+                TicketKind::Unworkable,
+                "no-agent".into(),
+                format!("{title} an agent or a person"),
+                reason.to_owned(),
+            )
+        });
+    }
+    tickets
+}
+
+/// What gives no sound verdict at the tip.
+fn faults(cycle: &Cycle, standing: &Judgement) -> Vec<Ticket> {
+    let tip = &cycle.staging.tip;
+    let suites = tip.matrix.suites.iter().filter_map(|(name, run)| match run {
+        SuiteRun::Unread(run) => Some(ticket(
+            TicketKind::Broken,
+            format!("suite:{name}"),
+            format!("Suite {name} is {}", run.verdict),
+            run.detail(),
+        )),
+        SuiteRun::Read(_) => None,
+    });
+    let is_fault = |objection: &&Objection| match objection.rule {
+        Rule::Broken | Rule::Stale | Rule::Skipped | Rule::TrapEscaped => objection.claim.is_some(),
+        Rule::NothingMeasured => tip.matrix.suites.is_empty(),
+        rule => rule == Rule::HarnessFailed,
+    };
+    let objections =
+        standing.inherited.iter().chain(&standing.worse).chain(&standing.holds).filter(is_fault).map(|objection| {
+            let (key, title) = match &objection.claim {
+                Some(id) => (format!("broken:{id}"), format!("{id} gives no sound verdict")),
+                None if objection.rule == Rule::HarnessFailed => ("harness".to_owned(), "A harness fails".to_owned()),
+                None => ("nothing-measured".to_owned(), "There is nothing to measure".to_owned()),
+            };
+            Ticket {
+                claim: objection.claim.clone(),
+                ..ticket(TicketKind::Broken, key, title, format!("{}. {}", objection.message, objection.rule.remedy()))
+            }
+        });
+    let flaky = tip.matrix.flaky().into_iter().map(|id| {
+        let reason =
+            "Its verdict changed between runs of one tree. Until it is steady it closes nothing, and guards nothing.";
+        let claim = tip.rules().claims.get(id.as_str()).map(|claim| claim.id.clone());
+        Ticket {
+            claim,
+            ..ticket(TicketKind::Flaky, format!("flaky:{id}"), format!("{id} is flaky"), reason.to_owned())
+        }
+    });
+    let mut keys = std::collections::HashSet::new();
+    suites.chain(objections).chain(flaky).filter(|ticket| keys.insert(ticket.key.clone())).collect()
+}

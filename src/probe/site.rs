@@ -1,0 +1,251 @@
+//! A folder of gap-loop's own, outside the checkout, in which trees are measured or edited.
+//!
+//! It outlives the run, so that `setup` results and build caches are there next time.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ffi::OsString,
+    fs::{self, File},
+    os::unix::{ffi::OsStrExt, fs::symlink},
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    host::{
+        git::{TreeFile, Worktree, remove},
+        process::{self, Finished, Job},
+        sandbox::{Policy, Role, Sandbox},
+        watch::Watch,
+    },
+    model::{
+        ids::{Digest, TreeId},
+        matrix::Run,
+    },
+    render::progress::Progress,
+    store::{amend::replace, project::Project, rules::Rules},
+};
+
+const SETUP_TIMEOUT: Duration = Duration::from_secs(30 * 60);
+
+/// Build caches that are safe to keep, each beside the file that shows its tool to be in use. Their
+/// tools notice any change of a source. Python's bytecode does not: it goes by the second.
+const BUILD_CACHES: [(&str, &str); 5] = [
+    ("Cargo.toml", "target"),
+    ("settings.gradle", ".gradle"),
+    ("settings.gradle.kts", ".gradle"),
+    ("uv.lock", ".venv"),
+    ("tox.ini", ".tox"),
+];
+
+pub struct Site<'p> {
+    project: &'p Project,
+    role: Role,
+    worktree: Worktree,
+    /// The folder that holds the sites of all repositories.
+    yard: PathBuf,
+    _lock: File,
+}
+
+/// What `setup` last did here. It runs again only when something that it read has changed.
+#[derive(Default, Serialize, Deserialize)]
+struct Prepared {
+    /// Over the command and the names of all files.
+    key: Option<Digest>,
+    read: BTreeMap<String, String>,
+    made: Vec<String>,
+}
+
+impl<'p> Site<'p> {
+    /// Sites of different names share nothing, so a pull request cannot write what the loop trusts.
+    pub fn open(project: &'p Project, name: &str, role: Role) -> Result<Self> {
+        let repo = &project.repo;
+        let caches = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
+        let candidates = caches.or_else(dirs::cache_dir).into_iter().chain([std::env::temp_dir()]);
+        let usable = |yard: PathBuf| fs::create_dir_all(&yard).and_then(|()| yard.canonicalize()).ok();
+        let yard =
+            candidates.filter_map(|folder| usable(folder.join("gap-loop"))).find(|yard| !yard.starts_with(repo.root()));
+        let yard =
+            yard.context("there is no folder for gap-loop's trees; set XDG_CACHE_HOME to one outside the checkout")?;
+        let home =
+            yard.join(&Digest::of([repo.root().as_os_str().as_bytes(), project.prefix.as_bytes()]).as_str()[..12]);
+        if fs::create_dir(&home).is_ok() {
+            symlink(repo.root(), home.join("checkout"))?;
+            forget_deleted_checkouts(&yard);
+        }
+        for number in 1.. {
+            let private = home.join(format!("{name}-{number}"));
+            // Some tools take the project's name from its folder.
+            let folder = private.join("tree").join(repo.root().file_name().unwrap_or("project".as_ref()));
+            for needed in [&folder, &private.join("scratch"), &private.join("objects")] {
+                fs::create_dir_all(needed).with_context(|| format!("could not create {}", needed.display()))?;
+            }
+            let lock = File::create(private.join("lock"))?;
+            match lock.try_lock() {
+                Err(fs::TryLockError::WouldBlock) => continue,
+                locked => locked.with_context(|| format!("could not lock {}", private.display()))?,
+            }
+            // Left by a run that was killed. The lock shows that no git is using it.
+            remove(&private.join("index.lock"))?;
+            return Ok(Self { project, role, worktree: Worktree { folder, private }, yard, _lock: lock });
+        }
+        unreachable!("some number is free")
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.worktree.folder
+    }
+
+    /// A new folder that jobs here may write, outside the tree.
+    pub fn scratch(&self) -> Result<tempfile::TempDir> {
+        Ok(tempfile::tempdir_in(self.worktree.private.join("scratch"))?)
+    }
+
+    pub fn sandbox(&self, rules: &Rules, extra_env: &[String]) -> Result<Sandbox> {
+        let (repo, settings) = (&self.project.repo, &rules.config.sandbox);
+        let granted = settings.write.iter().map(|path| match (path.strip_prefix("~/"), dirs::home_dir()) {
+            (Some(rest), Some(home)) => home.join(rest),
+            _ => self.root().join(path),
+        });
+        Sandbox::new(Policy {
+            role: self.role,
+            confine: settings.files,
+            writable: granted.chain([self.root().to_owned()]).collect(),
+            readable: vec![self.worktree.objects()],
+            hidden: [repo.common_dir(), &self.yard]
+                .into_iter()
+                .map(Path::to_owned)
+                .chain(self.project.outbox.clone())
+                .collect(),
+            read_only: vec![repo.root().to_owned()],
+            scratch: self.worktree.private.join("scratch"),
+            pass_env: [&settings.env, extra_env].concat(),
+        })
+    }
+
+    /// Runs a command line in a folder of the tree.
+    pub fn shell(
+        &self,
+        line: &str,
+        folder: &str,
+        env: Vec<(String, OsString)>,
+        timeout: Duration,
+        sandbox: &Sandbox,
+    ) -> Result<Finished> {
+        let cwd = self.root().join(folder);
+        process::run(Job { argv: process::shell(line), cwd: &cwd, env, stdin: None, stdout: None, timeout, sandbox })
+    }
+
+    /// Makes the folder hold exactly this tree, set up. Returns its files, or how `setup` failed.
+    pub fn prepare(&self, tree: &TreeId, rules: &Rules, progress: &Progress) -> Result<Result<Vec<TreeFile>, Run>> {
+        let repo = &self.project.repo;
+        let files = repo.files(tree)?;
+        let mut keep = beside(&files, &BUILD_CACHES);
+        let Some(setup) = &rules.config.setup else {
+            let borrowed = self.borrowed(&files, rules);
+            keep.extend(borrowed.iter().cloned());
+            remove(&self.record())?;
+            self.worktree.check_out(repo, tree, &keep)?;
+            borrowed.iter().try_for_each(|path| lend(&repo.root().join(path), &self.root().join(path)))?;
+            return Ok(Ok(files));
+        };
+        let books = rules.book_paths();
+        let names = files.iter().map(|file| &file.path).filter(|path| !books.contains(path));
+        let key = Some(Digest::of([setup].into_iter().chain(names)));
+        let last: Prepared =
+            fs::read(self.record()).ok().and_then(|json| serde_json::from_slice(&json).ok()).unwrap_or_default();
+        if last.key == key && files.iter().all(|file| last.read.get(&file.path).is_none_or(|id| id == &file.id)) {
+            keep.extend(last.made);
+            self.worktree.check_out(repo, tree, &keep)?;
+            return Ok(Ok(files));
+        }
+
+        remove(&self.record())?;
+        // What was borrowed before there was a `setup` is a link into the user's checkout.
+        keep.retain(|path| !self.root().join(path).is_symlink());
+        self.worktree.check_out(repo, tree, &keep)?;
+        let sandbox = self.sandbox(rules, &[])?;
+        let watch = Watch::new(self.root(), folders_of(&files));
+        let run = || self.shell(setup, &rules.prefix, Vec::new(), SETUP_TIMEOUT, &sandbox);
+        let finished = progress.batch("setting up", 1).during(setup, run)?;
+        if !finished.exit.success() {
+            return Ok(Err(Run::broken(format!("`setup` failed with {}", finished.exit), finished.output)));
+        }
+        let opened = watch.and_then(|watch| watch.opened());
+        let was_read = |file: &&TreeFile| opened.as_ref().is_none_or(|opened| opened.contains(&file.path));
+        let read = files.iter().filter(was_read).map(|file| (file.path.clone(), file.id.clone())).collect();
+        let mut made = self.worktree.untracked(repo)?;
+        made.retain(|path| !path.ends_with("__pycache__"));
+        keep.extend(made.iter().cloned());
+        self.worktree.check_out(repo, tree, &keep)?;
+        replace(&self.record(), &serde_json::to_vec(&Prepared { key, read, made })?)?;
+        Ok(Ok(files))
+    }
+
+    /// The tree that the folder holds now.
+    pub fn snapshot(&self) -> Result<TreeId> {
+        self.worktree.snapshot(&self.project.repo)
+    }
+
+    pub fn is_edited(&self) -> Result<bool> {
+        self.worktree.is_edited(&self.project.repo)
+    }
+
+    fn record(&self) -> PathBuf {
+        self.worktree.private.join("setup.json")
+    }
+
+    /// With no `setup`, a tree uses the packages that are installed in the user's checkout.
+    fn borrowed(&self, files: &[TreeFile], rules: &Rules) -> Vec<String> {
+        let mut paths = beside(files, &[("package.json", "node_modules"), ("composer.json", "vendor")]);
+        paths.extend([".venv", "venv"].map(|name| Path::new(&rules.prefix).join(name).to_string_lossy().into_owned()));
+        let is_tracked = |path: &String| files.iter().any(|file| Path::new(&file.path).starts_with(path));
+        paths.retain(|path| self.project.repo.root().join(path).is_dir() && !is_tracked(path));
+        paths
+    }
+}
+
+/// The paths of the second name of each pair, wherever a file has the first.
+fn beside(files: &[TreeFile], pairs: &[(&str, &str)]) -> Vec<String> {
+    let near = |file: &TreeFile| {
+        let name = file.path.rsplit('/').next()?;
+        let (_, other) = pairs.iter().find(|(sign, _)| *sign == name)?;
+        Some(format!("{}{other}", file.path.strip_suffix(name)?))
+    };
+    files.iter().filter_map(near).collect()
+}
+
+pub fn folders_of(files: &[TreeFile]) -> BTreeSet<PathBuf> {
+    let folders: BTreeSet<_> =
+        files.iter().map(|file| file.path.rsplit_once('/').map_or("", |(folder, _)| folder)).collect();
+    folders.into_iter().map(PathBuf::from).collect()
+}
+
+/// Links to the user's packages. `node_modules` is linked entry by entry, since tools keep caches in it.
+fn lend(theirs: &Path, ours: &Path) -> std::io::Result<()> {
+    remove(ours)?;
+    if !theirs.ends_with("node_modules") {
+        return symlink(theirs, ours);
+    }
+    fs::create_dir(ours)?;
+    for entry in fs::read_dir(theirs)? {
+        let name = entry?.file_name();
+        if name == ".bin" || !name.as_bytes().starts_with(b".") {
+            symlink(theirs.join(&name), ours.join(&name))?;
+        }
+    }
+    Ok(())
+}
+
+fn forget_deleted_checkouts(yard: &Path) {
+    for home in fs::read_dir(yard).into_iter().flatten().flatten().map(|entry| entry.path()) {
+        let link = home.join("checkout");
+        if link.is_symlink() && matches!(link.try_exists(), Ok(false)) {
+            // Only disk space is at stake.
+            let _ = remove(&home);
+        }
+    }
+}

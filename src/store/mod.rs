@@ -1,0 +1,20 @@
+//! What gap-loop reads and keeps: config, ledger, prose, the state branch, receipts and the outbox.
+
+pub mod amend;
+pub mod branch;
+pub mod config;
+pub mod fixes;
+pub mod ledger;
+pub mod outbox;
+pub mod problem;
+pub mod project;
+pub mod prose;
+pub mod receipts;
+pub mod rules;
+pub mod source;
+pub mod state;
+pub mod validate;
+mod yaml;
+
+pub const STAGING_BRANCH: &str = "gap-loop/staging";
+pub const STATE_BRANCH: &str = "gap-loop/state";

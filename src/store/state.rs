@@ -1,0 +1,312 @@
+//! The state branch: all that one cycle knows of the ones before it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Context, Result, ensure};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    STATE_BRANCH,
+    branch::Branch,
+    config,
+    receipts::{self, Fact, Head},
+};
+use crate::{
+    host::{
+        git::{Content, Repo},
+        secrets,
+    },
+    model::{
+        approval::{Approvals, Edit},
+        decision::{self, Decision},
+        ids::{ClaimId, CommitId, Digest, TreeId},
+        objection::Held,
+        report::{Burndown, Refusal, Spend, Ticket},
+    },
+};
+
+const VERSION: u32 = 1;
+const FILE: &str = "state.json";
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Memory {
+    pub version: u32,
+    pub claims: BTreeMap<ClaimId, Record>,
+    /// Changes that wait for a person. Their files are in `held/<digest>/`.
+    pub held: BTreeMap<Digest, HeldChange>,
+    /// What each approved digest stands for.
+    pub approved: BTreeMap<Digest, Vec<Edit>>,
+    /// Decisions made at the command line. Those made on GitHub are recounted there.
+    pub decisions: Vec<Decision>,
+    /// The ids of the decisions that have had their effect.
+    pub applied: BTreeSet<String>,
+    /// Fingerprints of changes that a person turned down.
+    pub declined: BTreeSet<Digest>,
+    /// Flaky tests and claims.
+    pub flaky: BTreeMap<String, Quarantine>,
+    /// What needed a person when the last cycle ended.
+    pub tickets: Vec<Ticket>,
+    pub history: Vec<Burndown>,
+    pub spend: Spend,
+    pub receipts: Head,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Record {
+    /// A commit of the tree on which the claim was first seen RED: its trap.
+    pub red: Option<CommitId>,
+    pub attempts: Vec<Attempt>,
+    /// How many of the attempts came before a person last said to retry.
+    pub forgiven: usize,
+    pub parked: Option<String>,
+    /// What an agent asked, until a person decides.
+    pub question: Option<Question>,
+    /// The code and command with which the suite's `fix` was last tried.
+    pub fix_tried: Option<Digest>,
+    pub refusal: Option<Refusal>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Question {
+    pub text: String,
+    /// The claim's `smallest_fix` when it was asked. An answer changes that, wherever it is given.
+    pub guidance: Option<String>,
+}
+
+/// Observations of one attempt, never conclusions.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Attempt {
+    pub at: String,
+    pub by: String,
+    pub rounds: usize,
+    pub ending: Ending,
+    /// Whether any of its work was staged or held.
+    pub progressed: bool,
+    pub observed: Vec<String>,
+    /// Each change that was refused, hashed together with the tree that it was made on.
+    pub refused: Vec<Digest>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Ending {
+    Completed,
+    Blocked,
+    MaxRounds,
+}
+
+impl std::fmt::Display for Ending {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.pad(match self {
+            Self::Completed => "completed",
+            Self::Blocked => "blocked",
+            Self::MaxRounds => "max_rounds",
+        })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct HeldChange {
+    pub claim: ClaimId,
+    pub by: String,
+    /// Why the agent thinks that a protected edit is right.
+    pub argument: Option<String>,
+    pub fingerprint: Digest,
+    pub held: Held,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Quarantine {
+    /// The default branch's commit when it was last looked at.
+    pub base: CommitId,
+    /// On how many newer commits it has not wavered.
+    pub calm: usize,
+}
+
+impl Record {
+    /// Attempts that count towards parking.
+    pub fn failures(&self) -> usize {
+        self.attempts.iter().skip(self.forgiven).filter(|attempt| !attempt.progressed).count()
+    }
+
+    /// Gives the gap a new allowance of attempts. Its journal stays.
+    pub fn start_afresh(&mut self) {
+        *self = Self {
+            red: self.red.take(),
+            forgiven: self.attempts.len(),
+            attempts: std::mem::take(&mut self.attempts),
+            ..Self::default()
+        };
+    }
+
+    pub fn journal(&self) -> Vec<String> {
+        let line = |(at, attempt): (usize, &Attempt)| {
+            format!("Attempt {} by {} ended {}: {}", at + 1, attempt.by, attempt.ending, attempt.observed.join("; "))
+        };
+        self.attempts.iter().enumerate().map(line).collect()
+    }
+}
+
+impl Memory {
+    pub fn record(&mut self, claim: &ClaimId) -> &mut Record {
+        self.claims.entry(claim.clone()).or_default()
+    }
+
+    pub fn seen_red(&self) -> BTreeMap<ClaimId, CommitId> {
+        self.claims.iter().filter_map(|(id, record)| Some((id.clone(), record.red.clone()?))).collect()
+    }
+
+    /// The approvals that these decisions give, with what this state knows of their digests.
+    pub fn approvals(&self, decisions: &[Decision]) -> Approvals {
+        let mut approvals = decision::approvals(decisions);
+        self.approved.values().for_each(|edits| approvals.explain(edits));
+        self.held.values().for_each(|change| approvals.explain(&change.held.edits()));
+        approvals
+    }
+}
+
+pub struct State<'r> {
+    repo: &'r Repo,
+    pub branch: Branch,
+    pub memory: Memory,
+    saved: Memory,
+    /// The files as they will be saved.
+    tree: TreeId,
+    facts: Vec<Fact>,
+    /// Commits that the next save keeps alive, as further parents.
+    kept: BTreeMap<TreeId, CommitId>,
+}
+
+impl<'r> State<'r> {
+    pub fn open(repo: &'r Repo) -> Result<Self> {
+        let branch = Branch::open(repo, STATE_BRANCH)?;
+        let (tree, memory) = match &branch.tip {
+            Some(tip) => (repo.tree_of(tip)?, Self::memory_at(repo, tip)?),
+            None => (repo.empty_tree()?, Memory { version: VERSION, ..Memory::default() }),
+        };
+        Ok(Self { repo, branch, saved: memory.clone(), memory, tree, facts: Vec::new(), kept: BTreeMap::new() })
+    }
+
+    pub fn memory_at(repo: &Repo, commit: &CommitId) -> Result<Memory> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            version: u32,
+        }
+        let damaged = || {
+            format!(
+                "{FILE} on {STATE_BRANCH} is damaged; revert the commit that changed it, or delete the branch to start afresh"
+            )
+        };
+        let bytes = repo.read(&repo.tree_of(commit)?, FILE)?.with_context(damaged)?;
+        let Versioned { version } = serde_json::from_slice(&bytes).with_context(damaged)?;
+        ensure!(
+            version == VERSION,
+            "{STATE_BRANCH} has format {version}, and this gap-loop reads {VERSION}; upgrade gap-loop"
+        );
+        serde_json::from_slice(&bytes).with_context(damaged)
+    }
+
+    pub fn tree(&self) -> &TreeId {
+        &self.tree
+    }
+
+    pub fn is_changed(&mut self) -> bool {
+        self.memory.claims.retain(|_, record| *record != Record::default());
+        self.memory != self.saved || !self.facts.is_empty()
+    }
+
+    /// Adds a text file, without the secrets in it.
+    pub fn put(&mut self, path: String, text: &str) -> Result<()> {
+        self.tree = self.repo.write(&self.tree, [(path, Content::Bytes(secrets::redact(text).as_bytes().to_vec()))])?;
+        Ok(())
+    }
+
+    /// Notes something for the receipts.
+    pub fn attest(&mut self, fact: Fact) {
+        self.facts.push(fact);
+    }
+
+    /// A commit of this tree that stays reachable, whatever becomes of the branch that it came from.
+    pub fn keep(&mut self, tree: &TreeId) -> Result<CommitId> {
+        if !self.kept.contains_key(tree) {
+            self.kept.insert(tree.clone(), self.repo.commit(tree, &[], "Keep a tree on which claims were RED\n")?);
+        }
+        Ok(self.kept[tree].clone())
+    }
+
+    /// Keeps the files that differ between two trees, for a person to look at.
+    pub fn hold(&mut self, change: HeldChange, before: &TreeId, after: &TreeId) -> Result<()> {
+        let paths = self.repo.changed_paths(before, after)?;
+        let empty = self.repo.empty_tree()?;
+        for (side, tree) in [("before", before), ("after", after)] {
+            let files =
+                self.repo.write(&empty, paths.iter().map(|path| (path.clone(), Content::AsIn(tree.clone()))))?;
+            let content = if files == empty { Content::Nothing } else { Content::Folder(files) };
+            self.tree = self.repo.write(&self.tree, [(format!("held/{}/{side}", change.held.digest), content)])?;
+        }
+        self.memory.held.insert(change.held.digest.clone(), change);
+        Ok(())
+    }
+
+    /// The changed files of a held change, before and after.
+    pub fn held_files(&self, digest: &Digest) -> Result<(TreeId, TreeId)> {
+        let side = |side| {
+            self.repo.subtree(&self.tree, &format!("held/{digest}/{side}"))?.map_or_else(|| self.repo.empty_tree(), Ok)
+        };
+        Ok((side("before")?, side("after")?))
+    }
+
+    pub fn release(&mut self, digest: &Digest) -> Result<()> {
+        self.memory.held.remove(digest);
+        self.tree = self.repo.write(&self.tree, [(format!("held/{digest}"), Content::Nothing)])?;
+        Ok(())
+    }
+
+    /// Commits the state, if it changed.
+    pub fn save(&mut self, message: &str, signing: &config::Receipts) -> Result<()> {
+        if !self.is_changed() {
+            return Ok(());
+        }
+        if !self.facts.is_empty() {
+            let (path, text, head) =
+                receipts::append(&self.memory.receipts, &self.facts, signing.signer.as_deref(), self.repo.root())?;
+            self.tree = self.repo.write(&self.tree, [(path, Content::Bytes(text.into_bytes()))])?;
+            self.memory.receipts = head;
+            self.facts.clear();
+        }
+        let mut json = serde_json::to_value(&self.memory)?;
+        tidy(&mut json);
+        let bytes = format!("{json:#}\n").into_bytes();
+        self.tree = self.repo.write(&self.tree, [(FILE.to_owned(), Content::Bytes(bytes))])?;
+        // A first parent is always state, so that `git log --first-parent` is its history.
+        let start = match &self.branch.tip {
+            None if !self.kept.is_empty() => {
+                Some(self.repo.commit(&self.repo.empty_tree()?, &[], "Start the state\n")?)
+            }
+            tip => tip.clone(),
+        };
+        let parents: Vec<_> = start.iter().chain(self.kept.values()).collect();
+        let commit = self.repo.commit(&self.tree, &parents, &format!("{message}\n"))?;
+        self.branch.move_to(self.repo, &commit)?;
+        self.kept.clear();
+        self.saved = self.memory.clone();
+        Ok(())
+    }
+}
+
+/// Drops nulls, and takes secrets out of every text.
+fn tidy(value: &mut serde_json::Value) {
+    use serde_json::Value;
+    match value {
+        Value::String(text) => *text = secrets::redact(text).into_owned(),
+        Value::Array(items) => items.iter_mut().for_each(tidy),
+        Value::Object(fields) => {
+            fields.retain(|_, field| !field.is_null());
+            fields.values_mut().for_each(tidy);
+        }
+        _ => {}
+    }
+}

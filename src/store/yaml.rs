@@ -1,0 +1,120 @@
+//! Strict YAML, with errors that point at the line, and lenient where people's habits differ.
+
+use std::{fmt, marker::PhantomData};
+
+use serde::{
+    Deserialize, Deserializer,
+    de::{self, DeserializeOwned, IntoDeserializer, SeqAccess, Visitor},
+};
+
+use super::{problem::Problem, source::Source};
+
+pub fn parse<T: DeserializeOwned>(source: &Source) -> Result<T, Problem> {
+    serde_yaml::from_str(&source.text).map_err(|error| explain(source, &error))
+}
+
+fn explain(source: &Source, error: &serde_yaml::Error) -> Problem {
+    let (line, column) = error.location().map_or((1, 0), |at| (at.line(), at.column().saturating_sub(1)));
+    let text = error.to_string();
+    let text = text.split(" at line ").next().unwrap_or_default();
+    // serde puts the route first, which the snippet makes needless.
+    let text = text.split_once(": ").filter(|(route, _)| !route.contains(' ')).map_or(text, |(_, rest)| rest);
+    let mut quoted = text.split('`').skip(1).step_by(2);
+    let problem = |message: String| source.problem(line, column, message);
+    match (text.split(" `").next(), quoted.next()) {
+        (Some("unknown field"), Some(key)) => problem(format!("unknown key `{key}`")).suggest(key, quoted),
+        (Some("unknown variant"), Some(value)) => problem(format!("unknown value `{value}`")).suggest(value, quoted),
+        (Some("missing field"), Some(key)) => problem(format!("`{key}` is missing")).help(format!("add `{key}:` here")),
+        (Some("duplicate field"), Some(key)) => problem(format!("`{key}` is given twice")).help("keep one of the two"),
+        _ if source.text.lines().nth(line - 1).is_some_and(|line| line.trim_start_matches(' ').starts_with('\t')) => {
+            problem(text.to_owned()).help("YAML is indented with spaces, not tabs")
+        }
+        _ if ["mapping values are not allowed", "did not find expected", "cannot start any token"]
+            .iter()
+            .any(|sign| text.contains(sign)) =>
+        {
+            problem(text.to_owned())
+                .help("check the indentation, and quote any text that holds `: ` or starts with a symbol")
+        }
+        _ => problem(text.to_owned()),
+    }
+}
+
+/// A keyword in any letter case.
+pub struct AnyCase<T>(pub T);
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for AnyCase<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Keyword<T>(PhantomData<T>);
+        impl<'de, T: Deserialize<'de>> Visitor<'de> for Keyword<T> {
+            type Value = T;
+            fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+                f.write_str("a keyword")
+            }
+            fn visit_str<E: de::Error>(self, word: &str) -> Result<T, E> {
+                T::deserialize(word.trim().to_lowercase().into_deserializer())
+            }
+        }
+        deserializer.deserialize_str(Keyword(PhantomData)).map(Self)
+    }
+}
+
+pub fn any_case<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Result<T, D::Error> {
+    AnyCase::deserialize(deserializer).map(|keyword| keyword.0)
+}
+
+pub fn maybe_any_case<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Result<Option<T>, D::Error> {
+    Ok(Option::<AnyCase<T>>::deserialize(deserializer)?.map(|keyword| keyword.0))
+}
+
+/// A list, a single text that stands for a list of one, or nothing.
+pub fn list<'de, D, T>(deserializer: D) -> Result<T, D::Error>
+where
+    D: Deserializer<'de>,
+    T: TryFrom<Vec<String>, Error: fmt::Display>,
+{
+    struct List<T>(PhantomData<T>);
+    impl<'de, T: TryFrom<Vec<String>, Error: fmt::Display>> Visitor<'de> for List<T> {
+        type Value = T;
+        fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+            f.write_str("a list such as [a, b]")
+        }
+        fn visit_str<E: de::Error>(self, one: &str) -> Result<T, E> {
+            vec![one.to_owned()].try_into().map_err(E::custom)
+        }
+        fn visit_unit<E: de::Error>(self) -> Result<T, E> {
+            Vec::new().try_into().map_err(E::custom)
+        }
+        fn visit_seq<A: SeqAccess<'de>>(self, items: A) -> Result<T, A::Error> {
+            Vec::<String>::deserialize(de::value::SeqAccessDeserializer::new(items))?
+                .try_into()
+                .map_err(de::Error::custom)
+        }
+    }
+    deserializer.deserialize_any(List(PhantomData))
+}
+
+/// A mapping in which a repeated key is an error. serde's own maps let the last one win in silence.
+pub fn unique_keys<'de, D, T>(deserializer: D) -> Result<indexmap::IndexMap<String, T>, D::Error>
+where
+    D: Deserializer<'de>,
+    T: Deserialize<'de> + Default,
+{
+    struct Map<T>(PhantomData<T>);
+    impl<'de, T: Deserialize<'de> + Default> Visitor<'de> for Map<T> {
+        type Value = indexmap::IndexMap<String, T>;
+        fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+            f.write_str("names, each with its settings")
+        }
+        fn visit_map<A: de::MapAccess<'de>>(self, mut entries: A) -> Result<Self::Value, A::Error> {
+            let mut map = Self::Value::new();
+            while let Some((key, value)) = entries.next_entry::<String, Option<T>>()? {
+                if map.insert(key.clone(), value.unwrap_or_default()).is_some() {
+                    return Err(de::Error::custom(format!("duplicate field `{key}`")));
+                }
+            }
+            Ok(map)
+        }
+    }
+    deserializer.deserialize_map(Map(PhantomData))
+}

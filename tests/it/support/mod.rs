@@ -1,0 +1,7 @@
+//! Real repositories, and the real binary to run in them.
+
+mod ran;
+mod repo;
+
+pub use ran::Ran;
+pub use repo::{CALC, CONFIG, Repo, STAGING, STATE};
