@@ -18,8 +18,12 @@ struct Region {
 enum Kind {
     Test,
     Doctest,
-    /// Other code that is compiled only for tests, with the names that it brings into scope.
-    Support(Vec<String>),
+    /// Other code that is compiled only for tests, with the names that it brings into scope,
+    /// and the path that they come from if it is an import.
+    Support {
+        names: Vec<String>,
+        from: Option<String>,
+    },
 }
 
 pub fn check(pairs: &[Pair]) -> Vec<Objection> {
@@ -43,15 +47,17 @@ pub fn check(pairs: &[Pair]) -> Vec<Objection> {
                 Kind::Test => object("changes or removes a test", &pair.old.path, region.line),
                 Kind::Doctest => object("changes or removes a doctest", &pair.old.path, region.line),
                 // An import that goes either was unused or breaks the build. One that comes is checked below.
-                Kind::Support(_) if region.content.starts_with("use") => {}
-                Kind::Support(_) => object("changes or removes code that tests rely on", &pair.old.path, region.line),
+                Kind::Support { from: Some(_), .. } => {}
+                Kind::Support { .. } => {
+                    object("changes or removes code that tests rely on", &pair.old.path, region.line)
+                }
             }
         }
         let used = pair.before.as_ref().map(names_in_tests).unwrap_or_default();
         let known: HashSet<_> = old.iter().flat_map(|region| region.names()).collect();
         for region in new.iter().filter(|region| !before.take(&&region.content)) {
-            let shadows = |name: &&String| !known.contains(name) && used.contains(name.as_str());
-            if let Some(name) = region.names().iter().find(shadows) {
+            let is_known = |from, name| known.contains(&(from, name)) || known.contains(&(from, "*"));
+            if let Some((_, name)) = region.names().find(|&(from, name)| used.contains(name) && !is_known(from, name)) {
                 object(&format!("gives the tests their own `{name}`"), &pair.new.path, region.line);
             }
         }
@@ -61,11 +67,12 @@ pub fn check(pairs: &[Pair]) -> Vec<Objection> {
 }
 
 impl Region {
-    fn names(&self) -> &[String] {
-        match &self.kind {
-            Kind::Support(names) => names,
-            _ => &[],
-        }
+    fn names(&self) -> impl Iterator<Item = (Option<&str>, &str)> {
+        let (names, from) = match &self.kind {
+            Kind::Support { names, from } => (names.as_slice(), from.as_deref()),
+            _ => (&[][..], None),
+        };
+        names.iter().map(move |name| (from, name.as_str()))
     }
 }
 
@@ -120,14 +127,14 @@ fn rust_tests(source: &Source) -> Vec<Region> {
         let defined = pattern!(
             r"^(?:\s*#\s*\[[^\]]*\])*\s*(?:pub\s*(?:\([^)]*\))?\s*)?(?:(?:async|unsafe|const)\s+)*(fn|struct|enum|type|const|static|mod|macro_rules\s*!|use)\s*(\w+)"
         );
-        let names = match defined.captures(code) {
-            Some(found) if &found[1] == "use" => {
-                pattern!(r"(\w+)\s*[,;}]").captures_iter(code).map(|name| name[1].to_owned()).collect()
-            }
-            Some(found) => vec![found[2].to_owned()],
-            None => Vec::new(),
+        let kind = match defined.captures(code) {
+            _ if item.is_test => Kind::Test,
+            Some(found) if &found[1] == "use" => Kind::Support {
+                names: pattern!(r"(\w+|\*)\s*[,;}]").captures_iter(code).map(|name| name[1].to_owned()).collect(),
+                from: pattern!(r"\buse\s+(\w*::)*").find(code).map(|path| path.as_str().to_owned()),
+            },
+            found => Kind::Support { names: found.iter().map(|found| found[2].to_owned()).collect(), from: None },
         };
-        let kind = if item.is_test { Kind::Test } else { Kind::Support(names) };
         Region { line: source.line_at(item.extent.start), content: settled(&source.tokens(item.extent)), kind }
     };
     rust_items::test_items(source).into_iter().map(region).collect()
