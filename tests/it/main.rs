@@ -6,3 +6,4 @@ mod processes;
 #[cfg(target_os = "linux")]
 mod sandbox;
 pub mod support;
+mod trials;
