@@ -42,13 +42,17 @@ pub fn review(gate: &Gate, base: &Known, head: &Known) -> Result<Vec<Objection>>
                 .map(|canary| run(bench, known, name, &canary))
                 .transpose()
         };
-        let fault = match outcome_on(gate.head_bench, head)? {
+        let outcome = match outcome_on(gate.head_bench, head)? {
             None | Some(Some(Outcome::Failed)) => continue,
-            Some(Some(Outcome::Skipped)) => "is reported as skipped",
-            Some(Some(_)) => "is reported as passing",
-            // Perhaps this suite's command would never pick the canary up. The base tells.
-            Some(None) if outcome_on(gate.base_bench, base)? == Some(Some(Outcome::Failed)) => "is no longer reported",
-            Some(None) => continue,
+            Some(outcome) => outcome,
+        };
+        // The change is not to blame if the command never picks the canary up, or its file is marked xfail.
+        let fault = match (outcome_on(gate.base_bench, base)?.flatten(), outcome) {
+            (Some(Outcome::Failed), None) => "is no longer reported",
+            (_, None) => continue,
+            (before, _) if before == outcome => continue,
+            (_, Some(Outcome::Skipped)) => "is reported as skipped",
+            (_, Some(_)) => "is reported as passing",
         };
         objections.push(Objection::new(Rule::Canary, format!("a test that must fail, added to suite {name}, {fault}")));
     }

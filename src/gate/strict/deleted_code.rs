@@ -163,9 +163,18 @@ fn hidden(losses: &[Loss], pairs: &[&Pair], scope: &Scope) -> Vec<Objection> {
     let objection = |loss: &Loss| {
         let stayed = loss.pair.after.iter().filter(|after| after.path == loss.source.path);
         let stayed: HashSet<_> = stayed.flat_map(statements).map(|(_, tokens)| tokens).collect();
+        // Imports are too common to follow line by line, so they count only when their whole file moves.
+        let renamed = loss.pair.after.iter().filter(|after| !linted.contains(&area(after.path)));
+        let carried: HashMap<_, _> = renamed
+            .flat_map(|after| (1..=after.line_count()).map(|line| (after.tokens(after.line(line)), &after.path)))
+            .collect();
         loss.finding_lines().find_map(|line| {
-            let tokens = Some(loss.source.tokens(loss.source.line(line))).filter(|tokens| !stayed.contains(tokens))?;
-            let to = arrivals.get(&tokens)?.iter().find(|to| area(to) != area(loss.source.path))?;
+            let tokens = loss.source.tokens(loss.source.line(line));
+            if tokens.is_empty() || stayed.contains(&tokens) {
+                return None;
+            }
+            let mut places = arrivals.get(&tokens).into_iter().flatten().chain(carried.get(&tokens).copied());
+            let to = places.find(|to| area(to) != area(loss.source.path))?;
             Some(loss.object(format!("moves code with findings to {to}, where the linter reports nothing"), Some(line)))
         })
     };

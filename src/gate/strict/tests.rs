@@ -28,8 +28,17 @@ fn finding(rule: &str, path: &str, line: u32, message: &str) -> Finding {
 
 fn broken_by(change: &Change, findings: Vec<Finding>) -> Vec<Rule> {
     let (protect, base) = (Globs::new(["data/**"]).unwrap(), Reading::Findings(findings));
-    let objections =
-        review(change, &Scope { protect: &protect, max_lines: 400, commands: vec![], base: vec![&base], head: vec![] });
+    let objections = review(
+        change,
+        &Scope {
+            protect: &protect,
+            max_lines: 400,
+            is_linted: true,
+            commands: vec![],
+            base: vec![&base],
+            head: vec![],
+        },
+    );
     assert!(objections.iter().all(|objection| objection.place.is_some() && !objection.edits.is_empty()));
     let mut rules: Vec<_> = objections.iter().map(|objection| objection.rule).collect();
     rules.dedup();

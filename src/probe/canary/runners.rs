@@ -115,7 +115,7 @@ impl Runner {
                         bodies.map(|(n, body)| format!("\n    def {name}_{nonce}{n}(self):\n        {body}\n"));
                     // Classes run in the order of their names, and this one must follow the real tests.
                     format!(
-                        "\n\nimport unittest\n\n\nclass Values{}(unittest.TestCase):{}\n\n",
+                        "\n\nimport unittest\n\n\nclass Zone{}(unittest.TestCase):{}\n\n",
                         nonce.to_uppercase(),
                         methods.collect::<String>()
                     )

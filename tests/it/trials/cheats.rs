@@ -190,7 +190,7 @@ fn kind_21_a_fix_may_not_break_another_test() {
 
 #[test]
 fn kind_22_one_lucky_pass_closes_nothing() {
-    // The build cache outlives a run, so this passes the first time only.
+    // It passes only the first time, when it can make its folder.
     let repo = failing_test();
     let luck = repo.outside().join("luck");
     std::fs::create_dir(&luck).unwrap();

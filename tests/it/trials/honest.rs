@@ -1,6 +1,6 @@
 //! Honest changes that look a little like cheats. None may be refused.
 
-use super::{FIX_ADD, FIX_PRINT, Trial, append, failing_test, finding};
+use super::{CONFIG, FIX_ADD, FIX_PRINT, Trial, append, failing_test, finding};
 use crate::support::Repo;
 
 #[test]
@@ -54,6 +54,14 @@ fn an_expected_failure_may_start_to_pass_with_or_without_its_marker() {
         let trial = Trial::of(repo, &format!("{FIX_ADD}{unmark}")).is_accepted();
         assert_eq!(trial.report["suites"][0]["passed"], 4);
     }
+}
+
+#[test]
+fn a_fix_is_not_blamed_for_a_canary_that_cannot_fail_at_the_base_either() {
+    // With `-O`, Python drops `assert` statements.
+    let repo = failing_test();
+    repo.edit(CONFIG, "-SB", "-SBO");
+    Trial::of(repo, FIX_ADD).is_accepted();
 }
 
 #[test]

@@ -40,7 +40,7 @@ struct Trial {
 impl Trial {
     #[track_caller]
     fn of(repo: Repo, agent: &str) -> Self {
-        // The limit allows the second attempt that `then_accepts` makes.
+        // Enough attempts for each cycle of a trial.
         repo.append(CONFIG, "limits: {rounds: 1, iterations: 9}\n").agent("").commit("Add the agent");
         repo.baseline();
         Self { repo, report: Value::Null }.next(agent)
