@@ -10,5 +10,6 @@ pub mod github;
 pub mod host;
 pub mod model;
 pub mod probe;
+pub mod publish;
 pub mod render;
 pub mod store;

@@ -1,5 +1,6 @@
 //! The command line. Each command parses, calls and prints.
 
+mod action;
 mod adjudicate;
 mod approve;
 mod baseline;
@@ -10,6 +11,7 @@ mod gate;
 mod next;
 mod output;
 mod park;
+mod publish;
 mod receipts;
 mod replay;
 mod status;
@@ -75,6 +77,8 @@ enum Command {
     Cycle(cycle::Args),
     /// Run cycles until the backlog is done or needs a person
     Run(cycle::Args),
+    /// Push what a cycle did, and bring the pull request and the issues up to date
+    Publish(publish::Args),
     /// Let a held change through
     Approve(approve::Args),
     /// Discard a held change, or take back an approval
@@ -85,6 +89,8 @@ enum Command {
     Park(park::Park),
     /// Give a gap a new allowance of attempts
     Unpark(park::Unpark),
+    /// Run as a GitHub Action: read the inputs and the event, and act on them
+    Action,
 }
 
 pub fn main() -> ExitCode {
@@ -107,11 +113,13 @@ fn dispatch(command: Command, global: &Global) -> Result<Exit> {
         Command::Receipts(command) => receipts::run(&command, global),
         Command::Cycle(args) => cycle::run(args, global, crate::cycle::once),
         Command::Run(args) => cycle::run(args, global, crate::cycle::until_stop),
+        Command::Publish(args) => publish::run(args, global),
         Command::Approve(args) => approve::approve(args, global),
         Command::Reject(args) => approve::reject(args, global),
         Command::Adjudicate(args) => adjudicate::run(&args, global),
         Command::Park(args) => park::park(&args, global),
         Command::Unpark(args) => park::unpark(&args, global),
+        Command::Action => action::run(global),
     }
 }
 

@@ -67,9 +67,8 @@ pub fn review(change: &Change, base: &Known, head: &Matrix, author: Author, appr
 fn hard_paths(change: &Change, rules: &Rules, author: Author) -> Option<Objection> {
     let is_hard = |file: &&FileChange| match author {
         Author::Adopter => false,
-        _ if rules.config.hard_paths.matches(rules.local(&file.path)) => true,
-        Author::Person => false,
-        _ => file.path.to_lowercase().starts_with(".github/"),
+        Author::Person => rules.config.hard_paths.matches(rules.local(&file.path)),
+        _ => rules.is_hard_path(&file.path),
     };
     let files: Vec<_> = change.files.iter().filter(is_hard).collect();
     let message = format!("it changes {}", some_of(files.iter().map(|file| &file.path), 5));

@@ -84,6 +84,11 @@ impl Client {
         self.update(self.request("update an issue", "issues: write", &format!("issues/{number}")), json!(patch))
     }
 
+    pub fn add_label(&self, number: u64, label: &str) -> Result<()> {
+        let request = self.request("label an issue", "issues: write", &format!("issues/{number}/labels"));
+        self.write(&request.sending(Method::POST, json!({"labels": [label]})), || Ok(false)).map(drop)
+    }
+
     /// The newest hundred pull requests from one of the repository's own branches, newest first.
     pub fn pulls_from(&self, branch: &str) -> Result<Vec<Pull>> {
         let owner = self.site.repository.split('/').next().unwrap_or_default();

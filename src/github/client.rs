@@ -17,7 +17,7 @@ use serde_json::Value;
 use url::Url;
 
 use super::error::{Cause, Error, Result, message};
-use crate::host::secrets::redact;
+use crate::host::secrets::redact_json;
 
 const TRIES: u32 = 4;
 const LONGEST_WAIT: Duration = Duration::from_secs(15 * 60);
@@ -70,7 +70,8 @@ pub(super) struct Request {
 
 impl Request {
     pub fn sending(self, method: Method, mut body: Value) -> Self {
-        redact_all(&mut body);
+        // The runner masks secrets in logs, but not in what goes through the API.
+        redact_json(&mut body);
         Self { method, body: Some(body), ..self }
     }
 
@@ -270,14 +271,4 @@ impl Reply {
 pub(super) fn decode<T: DeserializeOwned>(request: &Request, reply: &Reply) -> Result<T> {
     serde_json::from_str(&reply.body)
         .map_err(|error| request.failed(Cause::Refused(format!("with something that is not its API's JSON: {error}"))))
-}
-
-/// The runner masks secrets in logs, but not in what goes through the API.
-pub fn redact_all(value: &mut Value) {
-    match value {
-        Value::String(text) => *text = redact(text).to_string(),
-        Value::Array(items) => items.iter_mut().for_each(redact_all),
-        Value::Object(fields) => fields.values_mut().for_each(redact_all),
-        _ => {}
-    }
 }

@@ -17,7 +17,7 @@ pub enum Event {
     Comment(NewComment),
     /// An event that asks nothing of gap-loop, such as an edit of a comment or a deleted branch.
     Ignored,
-    Other(String),
+    Other,
 }
 
 #[derive(Debug, Deserialize)]
@@ -44,8 +44,21 @@ impl MergeGroup {
 #[derive(Debug, Deserialize)]
 pub struct Push {
     #[serde(rename = "ref")]
-    pub reference: String,
+    reference: String,
     pub before: CommitId,
+    #[serde(default)]
+    repository: Value,
+}
+
+impl Push {
+    /// Nothing for a tag.
+    pub fn branch(&self) -> Option<&str> {
+        self.reference.strip_prefix("refs/heads/")
+    }
+
+    pub fn is_to_default_branch(&self) -> bool {
+        self.branch().is_some_and(|branch| self.repository["default_branch"] == branch)
+    }
 }
 
 #[derive(Debug)]
@@ -53,6 +66,7 @@ pub struct NewComment {
     pub thread: u64,
     pub on_pull: bool,
     pub body: String,
+    pub default_branch: String,
 }
 
 impl Event {
@@ -72,8 +86,9 @@ impl Event {
                 thread: read(name, &payload["issue"]["number"])?,
                 on_pull: payload["issue"]["pull_request"].is_object(),
                 body: payload["comment"]["body"].as_str().unwrap_or_default().to_owned(),
+                default_branch: read(name, &payload["repository"]["default_branch"])?,
             }),
-            _ => Self::Other(name.to_owned()),
+            _ => Self::Other,
         })
     }
 }

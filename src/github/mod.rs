@@ -7,5 +7,5 @@ pub mod event;
 pub mod runner;
 pub mod types;
 
-pub use client::{Client, Site, redact_all};
+pub use client::{Client, Site};
 pub use error::{Cause, Error, Result};

@@ -32,6 +32,7 @@ pub struct Issue {
     /// How many it has. A listing of pull requests does not say.
     pub comments: Option<usize>,
     pub created_at: Timestamp,
+    pub updated_at: Timestamp,
     pub closed_at: Option<Timestamp>,
     pull_request: Option<IgnoredAny>,
 }

@@ -58,6 +58,17 @@ pub fn redact(text: &str) -> Cow<'_, str> {
     Cow::Owned(masked + &text[done..])
 }
 
+/// Masks each credential in a JSON value's strings, where escapes cannot hide it.
+pub fn redact_json(value: &mut serde_json::Value) {
+    use serde_json::Value;
+    match value {
+        Value::String(text) => *text = redact(text).into_owned(),
+        Value::Array(items) => items.iter_mut().for_each(redact_json),
+        Value::Object(fields) => fields.values_mut().for_each(redact_json),
+        _ => {}
+    }
+}
+
 /// Adds a secret that did not come from the environment.
 pub fn remember(secret: &str) {
     if secret.trim().len() >= SHORTEST {

@@ -199,6 +199,11 @@ impl Rules {
         path.strip_prefix(&self.prefix).and_then(|rest| rest.strip_prefix('/')).unwrap_or(path)
     }
 
+    /// Whether a machine's change to this path waits for a person.
+    pub fn is_hard_path(&self, path: &str) -> bool {
+        self.config.hard_paths.matches(self.local(path)) || path.to_lowercase().starts_with(".github/")
+    }
+
     /// The suite's drafts.
     pub fn drafts(&self, files: Files, suite: &str) -> Result<Ledger> {
         let stem = format!("{}/gaps.draft", self.suite_dir(suite));

@@ -1,5 +1,6 @@
 //! Tests through the real binary, with real git, processes and HTTP on loopback.
 mod corpus;
+mod github;
 mod jobs;
 #[cfg(target_os = "linux")]
 mod processes;

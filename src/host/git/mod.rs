@@ -3,6 +3,7 @@
 mod diff;
 mod history;
 mod objects;
+mod remote;
 mod worktree;
 
 use std::{
@@ -19,6 +20,7 @@ use git2::Repository;
 pub use self::{
     history::Commit,
     objects::{Content, TreeFile},
+    remote::{Remote, Update},
     worktree::{Worktree, remove},
 };
 use super::process;

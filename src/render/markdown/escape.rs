@@ -2,7 +2,8 @@
 
 use crate::model::text::{clip, one_line};
 
-/// Invisible, and enough to stop GitHub from recognising a mention, a reference or an address.
+/// Invisible, and enough to stop GitHub from recognising a mention, a reference or an address,
+/// and gap-loop from recognising a command that someone copies.
 const BREAK: char = '\u{200b}';
 
 /// One line of prose, of at most `bytes` before escaping. Safe in a list, a heading or a table.
@@ -16,9 +17,8 @@ pub fn text(raw: &str, bytes: usize) -> String {
             '>' => out.push_str("&gt;"),
             '&' => out.push_str("&amp;"),
             '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '$' => out.extend(['\\', c]),
-            // At the start of a line these would open a heading, a list or a command.
+            // At the start of a line these would open a heading or a list.
             '#' | '-' | '+' | '=' if at == 0 => out.extend(['\\', c]),
-            '/' if at == 0 => out.extend([BREAK, c]),
             '.' | ')' if only_digits && at > 0 => out.extend(['\\', c]),
             _ => out.push(c),
         }
@@ -40,6 +40,7 @@ pub fn inert(raw: &str, bytes: usize) -> String {
             '#' => after.starts_with(|c: char| c.is_ascii_digit() || c == '['),
             '-' => follows(b"gh") && after.starts_with(|c: char| c.is_ascii_digit()),
             ':' => after.starts_with("//"),
+            '/' => after.get(..8).is_some_and(|word| word.eq_ignore_ascii_case("gap-loop")),
             '.' => follows(b"www"),
             _ => false,
         };

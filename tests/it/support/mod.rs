@@ -1,5 +1,6 @@
 //! Real repositories, and the real binary to run in them.
 
+pub mod github;
 mod ran;
 mod repo;
 

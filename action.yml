@@ -1,0 +1,61 @@
+name: gap-loop
+description: Burns down a backlog with coding agents, and lets only measurement decide what is done
+branding:
+  icon: trending-down
+  color: blue
+
+inputs:
+  command:
+    description: What to do. One of auto (by the event), gate, cycle, publish and comment.
+    default: auto
+  github-token:
+    description: The token for git, pull requests, issues and comments. Probes and agents never get it.
+    default: ${{ github.token }}
+  checks-token:
+    description: The token for check runs and commit statuses. A personal token cannot write check runs.
+    default: ${{ github.token }}
+  base:
+    description: The branch to work from or compare with, if not the default branch or the pull request's base.
+    default: ""
+  strict:
+    description: Whether the gate adds the rules for machine-written changes.
+    default: "false"
+  dry-run:
+    description: Whether to print each write to GitHub instead of making it. Probes and agents still run.
+    default: "false"
+  working-directory:
+    description: The folder that holds .gap-loop, from the workspace.
+    default: .
+  outbox:
+    description: The folder in which cycle leaves its work and publish finds it, from the workspace.
+    default: gap-loop-outbox
+  converge-workflow:
+    description: The file name of the workflow that runs cycles. A command starts it.
+    default: gap-loop-converge.yml
+  gate-workflow:
+    description: The file name of the workflow that runs the gate. An approval runs it again.
+    default: gap-loop-gate.yml
+  daily-cycles:
+    description: On CONTINUE, publish starts another cycle until this many were dispatched in 24 hours.
+    default: "0"
+
+outputs:
+  result:
+    description: The gate's result. One of pass, held and fail.
+  stop:
+    description: How the cycle ended. One of STOP-DONE, CONTINUE, STOP-HITL and STOP-ERROR.
+  score:
+    description: The autonomy score, from 0.00 to 1.00.
+  headline:
+    description: The counts, in one line.
+  pull-request:
+    description: The number of the pull request from the staging branch, if one is open.
+  outbox:
+    description: The folder that holds the cycle's work.
+  report:
+    description: The path of the JSON report, from the workspace.
+
+runs:
+  using: docker
+  image: Dockerfile
+  args: [action]

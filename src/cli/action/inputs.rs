@@ -1,0 +1,77 @@
+//! The action's inputs. `action.yml` declares the same names and defaults.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use crate::{
+    github::{event::Event, runner::input},
+    store::problem::Problem,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Command {
+    Auto,
+    Gate,
+    Cycle,
+    Publish,
+    Comment,
+}
+
+impl Command {
+    /// What `auto` means for an event.
+    pub fn on(self, event: &Event) -> Self {
+        match (self, event) {
+            (Self::Auto, Event::Timer) => Self::Cycle,
+            (Self::Auto, Event::Comment(_)) => Self::Comment,
+            (Self::Auto, _) => Self::Gate,
+            (named, _) => named,
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct Inputs {
+    pub command: Command,
+    pub base: Option<String>,
+    pub strict: bool,
+    pub dry_run: bool,
+    pub working_directory: PathBuf,
+    pub outbox: PathBuf,
+    pub converge_workflow: String,
+    pub gate_workflow: String,
+    pub daily_cycles: usize,
+}
+
+impl Inputs {
+    pub fn read() -> Result<Self> {
+        use Command::*;
+        let commands = [("auto", Auto), ("gate", Gate), ("cycle", Cycle), ("publish", Publish), ("comment", Comment)];
+        let flags = [("false", false), ("true", true)];
+        let text = |name: &str, default: &str| input(name).unwrap_or_else(|| default.to_owned());
+        let daily = text("daily-cycles", "0");
+        Ok(Self {
+            command: choice("command", &commands)?,
+            base: input("base"),
+            strict: choice("strict", &flags)?,
+            dry_run: choice("dry-run", &flags)?,
+            working_directory: text("working-directory", ".").into(),
+            outbox: text("outbox", "gap-loop-outbox").into(),
+            converge_workflow: text("converge-workflow", "gap-loop-converge.yml"),
+            gate_workflow: text("gate-workflow", "gap-loop-gate.yml"),
+            daily_cycles: daily.parse().map_err(|_| {
+                Problem::new(format!("the `daily-cycles` input is {daily:?}, which is not a whole number"))
+            })?,
+        })
+    }
+}
+
+/// The first choice is the default.
+fn choice<T: Copy>(name: &str, choices: &[(&str, T)]) -> Result<T, Problem> {
+    let Some(given) = input(name) else { return Ok(choices[0].1) };
+    let chosen = choices.iter().find(|(word, _)| word.eq_ignore_ascii_case(&given));
+    chosen.map(|(_, value)| *value).ok_or_else(|| {
+        Problem::new(format!("the `{name}` input cannot be {given:?}"))
+            .suggest(&given, choices.iter().map(|(word, _)| *word))
+    })
+}

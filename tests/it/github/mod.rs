@@ -1,0 +1,14 @@
+//! `gap-loop action` and `gap-loop publish` against the fake GitHub, each run in a fresh shallow clone.
+
+mod auto_merge;
+mod client;
+mod commands;
+mod converge;
+mod elsewhere;
+mod gate;
+mod handover;
+mod manifest;
+mod scene;
+mod staging;
+mod text;
+mod tickets;
