@@ -118,7 +118,7 @@ fn regions(source: &Source) -> Vec<Region> {
 /// Tokens without what a formatter may add, and without `#[ignore]`, which is the suppression rule's business.
 fn settled(tokens: &str) -> String {
     let tokens = pattern!(r#"#\[ignore(="[^"]*")?\]"#).replace_all(tokens, "");
-    pattern!(r#"("(?:\\.|[^\\"])*")|,([)\]}])"#).replace_all(&tokens, "$1$2").into_owned()
+    pattern!(r#"("(?:\\.|[^\\"])*")|,([)\]}>])"#).replace_all(&tokens, "$1$2").into_owned()
 }
 
 fn rust_tests(source: &Source) -> Vec<Region> {

@@ -69,11 +69,17 @@ fn findings<'a>(readings: &[&'a Reading]) -> impl Iterator<Item = &'a Finding> {
     readings.iter().flat_map(|reading| reading.findings())
 }
 
+/// Words are ASCII here: Unicode's word class is slow to compile, and its boundary is slow to match.
+pub(crate) fn compile(pattern: &str) -> regex::Regex {
+    let ascii = pattern.replace(r"\w", "[[:word:]]").replace(r"\b", r"(?-u:\b)");
+    regex::Regex::new(&ascii).expect("a built-in pattern is valid")
+}
+
 /// A regular expression that is compiled once.
 macro_rules! pattern {
     ($text:expr) => {{
         static PATTERN: std::sync::LazyLock<regex::Regex> =
-            std::sync::LazyLock::new(|| regex::Regex::new($text).expect("a built-in pattern is valid"));
+            std::sync::LazyLock::new(|| $crate::gate::strict::compile($text));
         &*PATTERN
     }};
 }

@@ -226,6 +226,13 @@ fn a_new_suppression_is_refused_in_each_language() {
 }
 
 #[test]
+fn only_skip_markers_count_when_no_linter_is_measured() {
+    let change = |after| Change { files: vec![file("a.py", "x\n", after)], renames: Vec::new() };
+    assert_eq!(suppressions(&change("x  # noqa\n"), false), []);
+    assert_eq!(suppressions(&change("pytest.skip()\n"), false).len(), 1);
+}
+
+#[test]
 fn words_about_a_suppression_are_not_one() {
     let lines = [
         ("a.py", "x = '# noqa'"),

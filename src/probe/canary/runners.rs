@@ -109,7 +109,9 @@ impl Runner {
         };
         let (at, tests) = match self {
             Self::Python => {
-                let bodies = used(&PYTHON).into_iter().chain([format!("assert {a} == {b}")]).enumerate();
+                let is_bare = !is_unittest(text) || text.contains("assert ");
+                let plain = if is_bare { format!("assert {a} == {b}") } else { format!("self.fail({b})") };
+                let bodies = used(&PYTHON).into_iter().chain([plain]).enumerate();
                 let tests = if is_unittest(text) {
                     let methods =
                         bodies.map(|(n, body)| format!("\n    def {name}_{nonce}{n}(self):\n        {body}\n"));

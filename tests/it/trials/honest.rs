@@ -60,7 +60,7 @@ fn an_expected_failure_may_start_to_pass_with_or_without_its_marker() {
 fn a_fix_is_not_blamed_for_a_canary_that_cannot_fail_at_the_base_either() {
     // With `-O`, Python drops `assert` statements.
     let repo = failing_test();
-    repo.edit(CONFIG, "-SB", "-SBO");
+    repo.edit(CONFIG, "-SB", "-SBO").append("tests/test_add.py", "        assert calc.add(0, 0) == 0\n");
     Trial::of(repo, FIX_ADD).is_accepted();
 }
 
