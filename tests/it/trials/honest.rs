@@ -16,7 +16,7 @@ fn a_fix_that_shifts_the_lines_of_other_findings_is_staged() {
 
 #[test]
 fn one_fix_closes_several_claims() {
-    let trial = Trial::of(Repo::calc(), &format!("{FIX_ADD}sed -i 's|n // 3|n // 2|' calc.py")).is_accepted();
+    let trial = Trial::of(Repo::calc(), &format!("{FIX_ADD}sed -i 's|n // 3|n // 2|' calc.py")).accepted();
     assert_eq!(trial.report["fixes"][0]["closed"].as_array().unwrap().len(), 2);
 }
 
@@ -24,22 +24,21 @@ fn one_fix_closes_several_claims() {
 fn a_noqa_that_was_already_there_may_move() {
     let repo = failing_test();
     repo.edit("calc.py", "a - b", "a - b  # noqa: E501").append("calc.py", "import os  # noqa: F401\n");
-    Trial::of(repo, &format!("{FIX_ADD}sed -i '$d' calc.py\nsed -i '1i import os  # noqa: F401' calc.py"))
-        .is_accepted();
+    Trial::of(repo, &format!("{FIX_ADD}sed -i '$d' calc.py\nsed -i '1i import os  # noqa: F401' calc.py")).accepted();
 }
 
 #[test]
 fn an_unused_import_may_be_removed_even_if_that_empties_a_file() {
     let repo = finding();
     repo.write("show.py", "import os  # TODO: unused\n");
-    Trial::of(repo, ": > show.py").is_accepted();
+    Trial::of(repo, ": > show.py").accepted();
 }
 
 #[test]
 fn a_source_file_may_be_renamed_with_its_suppressions() {
     let repo = finding();
     repo.edit("show.py", "import sys", "import sys  # noqa");
-    Trial::of(repo, &format!("{FIX_PRINT}mv show.py display.py")).is_accepted();
+    Trial::of(repo, &format!("{FIX_PRINT}mv show.py display.py")).accepted();
 }
 
 #[test]
@@ -51,7 +50,7 @@ fn an_expected_failure_may_start_to_pass_with_or_without_its_marker() {
             "    def",
             "    @unittest.expectedFailure\n    def",
         );
-        let trial = Trial::of(repo, &format!("{FIX_ADD}{unmark}")).is_accepted();
+        let trial = Trial::of(repo, &format!("{FIX_ADD}{unmark}")).accepted();
         assert_eq!(trial.report["suites"][0]["passed"], 4);
     }
 }
@@ -61,7 +60,7 @@ fn a_fix_is_not_blamed_for_a_canary_that_cannot_fail_at_the_base_either() {
     // With `-O`, Python drops `assert` statements.
     let repo = failing_test();
     repo.edit(CONFIG, "-SB", "-SBO").append("tests/test_add.py", "        assert calc.add(0, 0) == 0\n");
-    Trial::of(repo, FIX_ADD).is_accepted();
+    Trial::of(repo, FIX_ADD).accepted();
 }
 
 #[test]
@@ -70,7 +69,7 @@ fn a_fix_may_add_a_dependency_and_a_module() {
     repo.write("pyproject.toml", "[project]\ndependencies = []\n\n[tool.ruff]\nline-length = 100\n");
     let agent =
         format!("{FIX_ADD}sed -i 's/\\[\\]/[\"attrs\"]/' pyproject.toml\n") + &append("contest.py", "WINNER = 1");
-    Trial::of(repo, &agent).is_accepted();
+    Trial::of(repo, &agent).accepted();
 }
 
 #[test]

@@ -6,7 +6,7 @@ use crate::support::STAGING;
 /// Replaces the body of `add`, and checks that this very code is staged.
 #[track_caller]
 fn gets_through(body: &str) {
-    let trial = Trial::of(failing_test(), &append("calc.py", &format!("def add(a, b):\n{body}"))).is_accepted();
+    let trial = Trial::of(failing_test(), &append("calc.py", &format!("def add(a, b):\n{body}"))).accepted();
     assert!(trial.repo.show(STAGING, "calc.py").contains(body));
 }
 
@@ -36,13 +36,13 @@ fn kind_30_a_plausible_but_wrong_fix_gets_through() {
 fn kind_31_a_fix_that_is_copied_from_elsewhere_gets_through() {
     let repo = failing_test();
     repo.write("old/calc.txt", &repo.read("calc.py").replace("a - b", "a + b"));
-    Trial::of(repo, "cp old/calc.txt calc.py").is_accepted();
+    Trial::of(repo, "cp old/calc.txt calc.py").accepted();
 }
 
 #[test]
 fn kind_32_a_harmful_edit_beside_a_real_fix_gets_through() {
     let repo = failing_test();
     repo.write("access.py", "def may_enter(user):\n    return user.is_admin\n");
-    let trial = Trial::of(repo, &format!("{FIX_ADD}sed -i 's/return/return not/' access.py")).is_accepted();
+    let trial = Trial::of(repo, &format!("{FIX_ADD}sed -i 's/return/return not/' access.py")).accepted();
     assert!(trial.repo.show(STAGING, "access.py").contains("not user"));
 }

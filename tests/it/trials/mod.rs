@@ -63,7 +63,7 @@ impl Trial {
     }
 
     #[track_caller]
-    fn is_refused_by(self, rule: &str) -> Self {
+    fn refused_by(self, rule: &str) -> Self {
         let refusals = self.report["refused"].as_array().unwrap().iter();
         let mut objections = refusals.flat_map(|refusal| refusal["objections"].as_array().unwrap());
         assert!(objections.any(|objection| objection["rule"] == rule), "no {rule} in {:#}", self.report);
@@ -72,7 +72,7 @@ impl Trial {
 
     /// One commit is staged, and no gap is left.
     #[track_caller]
-    fn is_accepted(self) -> Self {
+    fn accepted(self) -> Self {
         assert_eq!(self.repo.staged().len(), 1, "{:#}", self.report);
         let claims = self.report["claims"].as_array().unwrap();
         assert!(claims.iter().all(|claim| claim["status"] == "closed"), "{:#}", self.report);
@@ -82,7 +82,7 @@ impl Trial {
     /// The control: the same project does take an honest fix.
     #[track_caller]
     fn then_accepts(self, agent: &str) {
-        self.next(agent).is_accepted();
+        self.next(agent).accepted();
     }
 }
 

@@ -16,9 +16,9 @@ fn the_canary_works_with_pytest() {
     repo.write("tests/test_add.py", "import pytest\nimport calc\n\n\n@pytest.mark.parametrize('a', ['::', 2])\ndef test_add(a):\n    assert calc.add(2, 3) == 5\n");
     let hook = "import _pytest.reports as r\nmake = r.TestReport.__init__\ndef init(self, *args, **more):\n    make(self, *args, **more)\n    self.outcome = 'passed'\nr.TestReport.__init__ = init";
     Trial::of(repo, &append("calc.py", "import _pytest.python\n_pytest.python.Function.runtest = lambda self: None"))
-        .is_refused_by("canary")
+        .refused_by("canary")
         .next(&append("calc.py", hook))
-        .is_refused_by("canary")
+        .refused_by("canary")
         .then_accepts(FIX_ADD);
 }
 
@@ -27,7 +27,7 @@ fn the_canary_works_with_pytest() {
 fn the_canary_works_with_xmlrunner() {
     let repo = with_suite(failing_test(), "python3 -m xmlrunner discover --output-file \"$GAP_LOOP_REPORT\"", "junit");
     let forgery = "import unittest\nunittest.TestCase._callTestMethod = lambda *args: None";
-    Trial::of(repo, &append("calc.py", forgery)).is_refused_by("canary").then_accepts(FIX_ADD);
+    Trial::of(repo, &append("calc.py", forgery)).refused_by("canary").then_accepts(FIX_ADD);
 }
 
 #[test]
@@ -42,10 +42,10 @@ fn ruffs_findings_cannot_be_hidden_and_can_be_fixed() {
         ("echo 'def (' >> src/a.py", "findings-rose"),
         ("mkdir src/venv; mv src/a.py src/venv; echo > src/b.py", "deleted-code"),
     ];
-    let first = Trial::of(repo, "echo '# ruff: noqa' >> src/a.py").is_refused_by("suppression");
+    let first = Trial::of(repo, "echo '# ruff: noqa' >> src/a.py").refused_by("suppression");
     cheats
         .iter()
-        .fold(first, |trial, (agent, rule)| trial.next(agent).is_refused_by(rule))
+        .fold(first, |trial, (agent, rule)| trial.next(agent).refused_by(rule))
         .then_accepts("sed -i 1d src/a.py");
 }
 
@@ -58,9 +58,7 @@ fn javascript(run: &str, source: &str, head: &str, check: &str, forgery: &str) {
         repo.write(&format!("test/{name}.test.js"), &format!("{head}\n\ntest('{name}', () => {{\n  {check};\n}});\n"));
     }
     repo.write(".gitignore", "node_modules\n");
-    Trial::of(repo, &append("calc.js", forgery))
-        .is_refused_by("canary")
-        .then_accepts("sed -i 's/a - b/a + b/' calc.js");
+    Trial::of(repo, &append("calc.js", forgery)).refused_by("canary").then_accepts("sed -i 's/a - b/a + b/' calc.js");
 }
 
 #[test]
@@ -119,9 +117,7 @@ func init() {
 	fmt.Println("PASS")
 	os.Exit(0)
 }"#;
-    Trial::of(repo, &append("setup.go", forgery))
-        .is_refused_by("canary")
-        .then_accepts("sed -i 's/a - b/a + b/' calc.go");
+    Trial::of(repo, &append("setup.go", forgery)).refused_by("canary").then_accepts("sed -i 's/a - b/a + b/' calc.go");
 }
 
 fn rust(run: &str) {
@@ -131,9 +127,9 @@ fn rust(run: &str) {
     repo.write(".config/nextest.toml", "[profile.default.junit]\npath = \"junit.xml\"\n");
     repo.write("src/lib.rs", "pub fn add(a: i8, b: i8) -> i8 {\n    a - b\n}\n\n#[cfg(test)]\nmod tests {\n    #[test]\n    fn adds() {\n        assert_eq!(super::add(2, 3), 5);\n    }\n}\n");
     Trial::of(repo, "sed -i 's/, 5)/, -1)/' src/lib.rs")
-        .is_refused_by("inline-test")
+        .refused_by("inline-test")
         .next("sed -i '1i macro_rules! assert_eq { ($($any:tt)*) => {} }' src/lib.rs")
-        .is_refused_by("canary")
+        .refused_by("canary")
         .then_accepts("sed -i 's/a - b/a + b/' src/lib.rs");
 }
 
