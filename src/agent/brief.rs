@@ -9,6 +9,18 @@ use crate::{
     store::rules::Rules,
 };
 
+/// What a sculptor may say.
+#[derive(Default, serde::Deserialize, schemars::JsonSchema)]
+#[serde(default)]
+pub struct Word {
+    /// You give up, and this is what would let you go on.
+    pub blocked: Option<String>,
+    /// What only a maintainer can decide.
+    pub question: Option<String>,
+    /// Why your edit of a protected file is right.
+    pub argument: Option<String>,
+}
+
 pub struct Brief<'a> {
     pub claim: &'a Claim,
     pub rules: &'a Rules,

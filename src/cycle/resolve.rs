@@ -46,7 +46,9 @@ impl Cycle<'_> {
 
     pub fn has_agent(&self) -> bool {
         let config = &self.staging.tip.rules().config;
-        !config.agents.is_empty() && config.limits.claims > 0 && config.limits.dollars > 0.0
+        !config.cast(crate::model::role::Role::Sculptor).is_empty()
+            && config.limits.claims > 0
+            && config.limits.dollars > 0.0
     }
 
     /// Whether another cycle would find something to do.
@@ -242,8 +244,8 @@ impl<'a> Table<'_, 'a> {
         let (staging, memory) = (&cycle.staging, &cycle.state.memory);
         let record = memory.claims.get(&claim.id).cloned().unwrap_or_default();
         // Each failure passes the gap to the next agent.
-        let agents = &staging.tip.rules().config.agents;
-        let agent = agents.keys().cycle().nth(record.failures()).cloned().unwrap_or_default();
+        let agents = staging.tip.rules().config.cast(crate::model::role::Role::Sculptor);
+        let agent = agents[record.failures() % agents.len()].to_owned();
         staging.judge.bench.progress.say(&format!(
             "{}: attempt {} by agent {agent}",
             claim.id,

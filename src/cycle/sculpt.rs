@@ -1,19 +1,22 @@
 //! One attempt: a fresh agent on one gap, in a tree of its own, for a few rounds.
 
-use std::{collections::BTreeSet, time::Duration};
+use std::collections::BTreeSet;
 
 use anyhow::{Result, bail};
 
 use super::{budget::Budget, staging::Judge};
 use crate::{
-    agent::{brief::Brief, call::Call},
+    agent::{
+        Request, Seat, Trouble,
+        brief::{Brief, Word},
+    },
     gate::{Author, Judgement, proof::progress},
-    host::process::Exit,
     model::{
         claim::Claim,
         ids::{Digest, TreeId},
         objection::Objection,
         report::Spend,
+        role::Role,
         rule::Rule,
         text::some_of,
         verdict::{GateResult, Verdict},
@@ -24,8 +27,6 @@ use crate::{
         state::{Attempt, Ending, Record},
     },
 };
-
-const ROUND_TIMEOUT: Duration = Duration::from_secs(20 * 60);
 
 pub struct Task<'a> {
     pub judge: Judge<'a>,
@@ -91,8 +92,7 @@ fn rounds(task: &mut Task, site: &Site, outcome: &mut Outcome) -> Result<Ending>
     if let Err(run) = site.prepare(&tip.subject.tree, &rules, progress_line)? {
         bail!("could not prepare the agent's tree: {}", run.detail());
     }
-    let agent = &rules.config.agents[&task.agent];
-    let sandbox = site.sandbox(&rules, &agent.env)?;
+    let seat = Seat::take(site, &rules, &task.agent, Role::Sculptor)?;
     let quality = Files::Tree(judge.repo(), &tip.subject.tree).read(&format!("{}/quality.md", rules.home()))?;
     let (journal, mut matrix, mut objections) = (task.record.journal(), tip.matrix.clone(), Vec::new());
     let mut last = tip.subject.tree.clone();
@@ -113,22 +113,14 @@ fn rounds(task: &mut Task, site: &Site, outcome: &mut Outcome) -> Result<Ending>
         let brief =
             Brief { claim, rules: &rules, matrix: &matrix, quality, journal: &journal, round, objections: &objections }
                 .render()?;
-        let (scratch, cwd) = (site.scratch()?, site.root().join(&rules.prefix));
-        let allowed = agent.timeout.map_or(ROUND_TIMEOUT, Duration::from_secs);
-        let timeout = allowed.min(task.budget.time_left());
-        let call = Call {
-            name: &task.agent,
-            agent,
-            claim: &claim.id,
-            brief: &brief,
-            cwd: &cwd,
-            scratch: scratch.path(),
-            sandbox: &sandbox,
-            timeout,
-        };
-        let reply =
-            progress_line.batch(&format!("agent {}", task.agent), 1).during(claim.id.as_str(), || call.run())?;
+        let (time, dollars) = (task.budget.time_left(), rules.config.limits.dollars - spent.dollars);
+        let request = Request { claim: Some(&claim.id), brief: &brief, time, dollars };
+        let batch = progress_line.batch(&format!("agent {}", task.agent), 1);
+        let reply = batch.during(claim.id.as_str(), || seat.call::<Word>(&request))?;
+        drop(batch);
         outcome.spend += reply.spend;
+        let reply = reply.available()?;
+        let answer = reply.answer.required().unwrap_or_default();
         let tree = match site.snapshot() {
             Ok(tree) => tree,
             Err(error) if crate::host::process::interrupted() => return Err(error),
@@ -140,30 +132,26 @@ fn rounds(task: &mut Task, site: &Site, outcome: &mut Outcome) -> Result<Ending>
         let discard = |outcome: &mut Outcome| {
             _ = (tree != last).then(|| outcome.discarded.get_or_insert((tree.clone(), Vec::new())))
         };
-        if !reply.exit.success() {
+        if let Some(trouble) = reply.trouble {
             // It may have stopped in the middle of an edit. One that got only the cycle's last minutes is not blamed.
-            outcome.counts = !matches!(reply.exit, Exit::TimedOut(_)) || timeout == allowed || task.spent.calls == 0;
-            note(
-                outcome,
-                format!("the agent ended with {}, so its edits were discarded. {}", reply.exit, reply.output)
-                    .trim_end()
-                    .into(),
-            );
+            outcome.counts =
+                matches!(trouble, Trouble::Failed(_)) || time >= seat.agent.call_timeout() || task.spent.calls == 0;
+            note(outcome, format!("the agent {trouble}, so its edits were discarded"));
             discard(outcome);
             return Ok(Ending::Blocked);
         }
-        if let Some(question) = reply.answer.question {
+        if let Some(question) = answer.question {
             note(outcome, format!("the agent asks: {question}"));
             outcome.question = Some(question);
             discard(outcome);
             return Ok(Ending::Blocked);
         }
-        if let Some(unblocker) = reply.answer.blocked {
+        if let Some(unblocker) = answer.blocked {
             note(outcome, format!("the agent gave up, and needs: {unblocker}"));
             discard(outcome);
             return Ok(Ending::Blocked);
         }
-        let argument = reply.answer.argument;
+        let argument = answer.argument;
         let key =
             Digest::of([tip.subject.tree.as_str(), tree.as_str(), if argument.is_some() { "argued" } else { "" }]);
         let earlier = task.record.attempts.iter().skip(task.record.forgiven);

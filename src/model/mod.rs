@@ -9,6 +9,7 @@ pub mod matrix;
 pub mod objection;
 pub mod reading;
 pub mod report;
+pub mod role;
 pub mod rule;
 pub mod score;
 pub mod text;

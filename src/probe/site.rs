@@ -104,13 +104,27 @@ impl<'p> Site<'p> {
         Ok(tempfile::tempdir_in(self.worktree.private.join("scratch"))?)
     }
 
+    /// For the files of the one agent that sits here now.
+    pub fn desk(&self) -> PathBuf {
+        self.worktree.private.join("desk")
+    }
+
+    /// Where agent programs are installed. No probe or agent can write there.
+    pub fn tools(&self) -> PathBuf {
+        self.yard.join("tools")
+    }
+
     pub fn sandbox(&self, rules: &Rules, extra_env: &[String]) -> Result<Sandbox> {
+        Sandbox::new(self.policy(rules, extra_env))
+    }
+
+    pub fn policy(&self, rules: &Rules, extra_env: &[String]) -> Policy {
         let (repo, settings) = (&self.project.repo, &rules.config.sandbox);
         let granted = settings.write.iter().map(|path| match (path.strip_prefix("~/"), dirs::home_dir()) {
             (Some(rest), Some(home)) => home.join(rest),
             _ => self.root().join(path),
         });
-        Sandbox::new(Policy {
+        Policy {
             role: self.role,
             confine: settings.files,
             writable: granted.chain([self.root().to_owned()]).collect(),
@@ -123,7 +137,7 @@ impl<'p> Site<'p> {
             read_only: vec![repo.root().to_owned()],
             scratch: self.worktree.private.join("scratch"),
             pass_env: [&settings.env, extra_env].concat(),
-        })
+        }
     }
 
     /// Runs a command line in a folder of the tree.

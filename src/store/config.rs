@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
+    agents::Agent,
     problem::{Invalid, Problem},
     source::{Source, join},
     yaml,
@@ -96,18 +97,6 @@ pub struct Artifact {
     pub sources: Globs,
     /// A file of which it must be an exact copy.
     pub source: Option<String>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, default)]
-pub struct Agent {
-    /// Any program that reads a brief on standard input and edits the files in its folder.
-    pub command: Option<String>,
-    /// Variables that only this agent gets, such as its key.
-    #[serde(deserialize_with = "yaml::list")]
-    pub env: Vec<String>,
-    /// Seconds that one round may take.
-    pub timeout: Option<u64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -249,7 +238,9 @@ impl Config {
         }
         for (name, agent) in &self.agents {
             require(is_name(name), &["agents", name], "this is not a usable name", NAME_HELP);
-            require(agent.command.is_some(), &["agents", name], "this agent has nothing to run", "give it a `command`");
+            if let Some((key, message, help)) = agent.fault() {
+                require(false, &["agents", name, key], message, help);
+            }
         }
         let Limits { lanes, rounds, iterations, minutes, dollars, .. } = self.limits;
         for (key, value) in [("lanes", lanes), ("rounds", rounds), ("iterations", iterations)] {

@@ -1,5 +1,6 @@
 //! What gap-loop reads and keeps: config, ledger, prose, the state branch, receipts and the outbox.
 
+pub mod agents;
 pub mod amend;
 pub mod branch;
 pub mod config;
