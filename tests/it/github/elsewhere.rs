@@ -4,6 +4,7 @@ use std::{
     env, fs,
     io::{Read, Write},
     net::{TcpListener, TcpStream},
+    path::Path,
     process::{Child, Command, Stdio},
     time::Duration,
 };
@@ -13,7 +14,7 @@ use serde_json::{Value, json};
 use super::scene::{STAGING, Scene, has, offered, only};
 use crate::support::{
     Repo,
-    github::{REPOSITORY, WRITE_TOKEN, WRITER},
+    github::{REPOSITORY, WRITE_TOKEN, WRITER, shell},
 };
 
 /// One night closes every gap. Neither the next night nor the gate has anything to add.
@@ -54,7 +55,7 @@ struct Emulate {
 }
 
 impl Emulate {
-    fn start(folder: &std::path::Path) -> Self {
+    fn start(folder: &Path) -> Self {
         let seed = json!({
             "tokens": {WRITE_TOKEN: {"login": "acme", "scopes": ["repo"]}, WRITERS_TOKEN: {"login": WRITER, "scopes": ["repo"]}},
             "github": {"users": [{"login": "acme"}, {"login": WRITER}], "repos": [{"owner": "acme", "name": "widgets", "auto_init": true}]},
@@ -89,6 +90,24 @@ impl Emulate {
         serde_json::from_str(reply.split_once("\r\n\r\n").unwrap().1).unwrap_or_default()
     }
 
+    /// Copies the staging branch's commits through the API, which gives them the same ids.
+    fn learn(&self, clone: &Path) {
+        let post = |path: &str, body| self.call(WRITE_TOKEN, "POST", path, body)["sha"].clone();
+        let git = |args: &str| shell(clone, &format!("git {args}"));
+        for id in git(&format!("rev-list --reverse {STAGING}")).lines() {
+            let file = |path: &str| {
+                let content = git(&format!("show {id}:{path}; echo .")).trim_end_matches('.').to_owned();
+                json!({"path": path, "mode": "100644", "type": "blob", "content": content})
+            };
+            let tree = post("git/trees", json!({"tree": git(&format!("ls-tree -r --name-only {id}")).lines().map(file).collect::<Value>()}));
+            let show = |format: &str| git(&format!("show -s --format={format} {id}"));
+            let who = json!({"name": show("%cn"), "email": show("%ce"), "date": show("%cI")});
+            let parents: Value = show("%P").split_whitespace().collect();
+            let commit = json!({"message": show("%B") + "\n", "tree": tree, "parents": parents, "author": who, "committer": who});
+            assert_eq!(post("git/commits", commit), id);
+        }
+    }
+
     fn get(&self, path: &str) -> Value {
         self.call(WRITE_TOKEN, "GET", path, Value::Null)
     }
@@ -104,10 +123,15 @@ impl Drop for Emulate {
 #[ignore = "needs emulate on PATH or in GAP_LOOP_EMULATE"]
 fn issues_comments_and_check_runs_work_on_an_independent_server() {
     let (scene, folder) = (Scene::new(&["src/a", "migrations/m"]), tempfile::tempdir().unwrap());
+    // So that a shallow clone has all the history that the server must learn.
+    scene.github.person("git push -qf origin $(git commit-tree -m Start HEAD^{tree}):main");
     let emulate = Emulate::start(folder.path());
     emulate.call(WRITE_TOKEN, "PUT", &format!("collaborators/{WRITER}"), json!({"permission": "push"}));
     let nightly = || {
-        let ran = scene.nightly().env("GITHUB_API_URL", &format!("http://{}", emulate.address)).exits(4);
+        let api = format!("http://{}", emulate.address);
+        let cycle = scene.nightly().env("GITHUB_API_URL", &api).input("command", "cycle").ok();
+        emulate.learn(&cycle.workspace());
+        let ran = scene.publish(&cycle).env("GITHUB_API_URL", &api).exits(4);
         // It has no commit statuses. Nothing else may fail.
         has(only(ran.commands()), "status");
         let checks = emulate.get(&format!("commits/{}/check-runs", scene.tip(STAGING)));
