@@ -68,7 +68,10 @@ impl Client {
     fn issues(&self, filter: &str) -> Result<Vec<Issue>> {
         // Oldest first, so that a new issue cannot shift the pages.
         let path = format!("issues?{filter}&sort=created&direction=asc&per_page=100");
-        let all: Vec<Issue> = self.list(&self.request("list the issues", "issues: read", &path))?;
+        let all: Vec<Issue> = match self.list(&self.request("list the issues", "issues: read", &path)) {
+            Err(Error { cause: Cause::IssuesDisabled, .. }) => Vec::new(),
+            listed => listed?,
+        };
         Ok(all.into_iter().filter(|issue| !issue.is_pull()).collect())
     }
 

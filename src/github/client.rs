@@ -5,7 +5,7 @@
 use std::{
     cell::{Cell, RefCell},
     thread::sleep,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use anyhow::{Context, ensure};
@@ -17,7 +17,7 @@ use serde_json::Value;
 use url::Url;
 
 use super::error::{Cause, Error, Result, message};
-use crate::host::secrets::redact_json;
+use crate::host::{process::interrupted, secrets::redact_json};
 
 const TRIES: u32 = 4;
 const LONGEST_WAIT: Duration = Duration::from_secs(15 * 60);
@@ -213,10 +213,9 @@ impl Client {
                 },
             };
             tries += 1;
-            if tries == TRIES || wait > LONGEST_WAIT {
+            if tries == TRIES || wait > LONGEST_WAIT || !waited(wait) {
                 return Err(request.failed(cause));
             }
-            sleep(wait);
             if matches!(cause, Cause::Unavailable(_)) && landed()? {
                 return Ok(None);
             }
@@ -237,6 +236,15 @@ impl Client {
         let (status, headers) = (response.status(), response.headers().clone());
         Ok(Reply { status, headers, body: self.octocrab.body_to_string(response).await? })
     }
+}
+
+/// False if the run was cancelled first.
+fn waited(wait: Duration) -> bool {
+    let end = Instant::now() + wait;
+    while Instant::now() < end && !interrupted() {
+        sleep(Duration::from_millis(50));
+    }
+    !interrupted()
 }
 
 impl Reply {

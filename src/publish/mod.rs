@@ -72,10 +72,14 @@ pub fn run(
     }
 
     let mut number = tip.and(threads.open_pull()).map(|open| open.issue.number);
+    // What stays on the branch after a refusal, such as the ledger's own changes, waits for a new fix.
+    let was_declined = threads
+        .last_decline()
+        .is_some_and(|(closed, _)| report.fixes.iter().all(|fix| repo.is_ancestor(&fix.commit, &closed.head.sha)));
     // A cycle that failed before it measured anything has nothing to say of the branch.
     let measured = !report.suites.is_empty();
     // Nor has one that could not take the branch up, and reports on the default branch.
-    if let Some(tip) = tip.filter(|tip| measured && report.head.as_ref() == Some(tip)) {
+    if let Some(tip) = tip.filter(|tip| measured && report.head.as_ref() == Some(tip) && !was_declined) {
         let made = hub.attempt(pull::reconcile(hub, threads.open_pull(), &now.base_branch, report, config));
         number = made.as_ref().map(|made| made.number);
         // While a required check is still to come, since GitHub refuses auto-merge with nothing to wait for.
@@ -91,7 +95,12 @@ pub fn run(
     hub.attempt(replies::acknowledge(hub, &threads, measured.then_some(&claims), ""));
     if measured || !report.tickets.is_empty() {
         let cycle = manifest.state.to.as_ref().unwrap_or(&manifest.base).short();
-        hub.attempt(issues::reconcile(hub, &mut threads, report, number, cycle));
+        let mut report = report.clone();
+        for ticket in &mut report.tickets {
+            let held = manifest.state.to.as_ref().zip(ticket.digest.as_ref());
+            ticket.diff = held.and_then(|(state, digest)| verify::held_diff(repo, state, digest));
+        }
+        hub.attempt(issues::reconcile(hub, &mut threads, &report, number, cycle));
     }
     Ok(Outcome::Published { pull: number })
 }
@@ -138,12 +147,9 @@ fn admit(
 
     let memory = manifest.state.to.as_ref().map(|tip| State::memory_at(repo, tip)).transpose().context(REFUSED)?;
     let memory = memory.unwrap_or_default();
-    if is_finished(&outbox.report) || !updates.is_empty() {
-        let newest = threads.pulls.first().map(|pull| pull.issue.number);
-        let mut unseen = threads.declines().filter(|(_, decline)| !memory.applied.contains(&decline.id));
-        if unseen.any(|(pull, _)| Some(pull.issue.number) == newest) {
-            return Ok(None);
-        }
+    let missed_a_decline = threads.last_decline().is_some_and(|(_, decline)| !memory.applied.contains(&decline.id));
+    if missed_a_decline && (is_finished(&outbox.report) || !updates.is_empty()) {
+        return Ok(None);
     }
     let rules = project.rules_at(&repo.tree_of(&now.base)?)?;
     let rules = rules.with_context(|| format!("{} has no .gap-loop/config.yaml", now.base_branch))?;

@@ -103,8 +103,14 @@ impl Threads {
         Ok(timed.into_iter().map(|(_, decision)| decision).collect())
     }
 
+    /// The newest pull request, if a person closed it without merging.
+    pub(super) fn last_decline(&self) -> Option<(&Pull, Decision)> {
+        let newest = self.pulls.first().filter(|_| self.open_pull().is_none())?;
+        self.declines().find(|(pull, _)| pull.issue.number == newest.issue.number)
+    }
+
     /// The pull requests that a person closed without merging.
-    pub fn declines(&self) -> impl Iterator<Item = (&Pull, Decision)> {
+    fn declines(&self) -> impl Iterator<Item = (&Pull, Decision)> {
         let by_us = |pull: &Pull| Marker::split(&pull.issue.body).is_some_and(|(marker, _)| marker.resolved);
         // Whoever opens a pull request from the same commits again has changed their mind.
         let reopened = |pull: &Pull| {

@@ -12,12 +12,12 @@ use crate::{
         secrets,
     },
     model::{
-        approval::Approvals,
+        approval::{Approvals, Edit, digest_of},
         change::{Change, FileChange},
-        ids::{CommitId, TreeId},
+        ids::{CommitId, Digest, TreeId},
         text::some_of,
     },
-    store::{STAGING_BRANCH, STATE_BRANCH, rules::Rules},
+    store::{STAGING_BRANCH, STATE_BRANCH, rules::Rules, state::State},
 };
 
 const MOST_COMMITS: usize = 5_000;
@@ -107,6 +107,22 @@ impl Staging<'_> {
         }
         Ok(())
     }
+}
+
+/// The diff that approving `digest` would let through, made from the state's own copy of the files. A
+/// report could show one diff and ask for another's digest.
+pub fn held_diff(repo: &Repo, state: &CommitId, digest: &Digest) -> Option<String> {
+    let edits = State::memory_at(repo, state).ok()?.held.get(digest)?.held.edits();
+    let side = |side: &str| {
+        let files = repo.subtree(&repo.tree_of(state).ok()?, &format!("held/{digest}/{side}")).ok()?;
+        files.or_else(|| repo.empty_tree().ok())
+    };
+    let (before, after) = (side("before")?, side("after")?);
+    let shown = repo.change(&before, &after).ok()?.edits();
+    let is_shown = |edit: &Edit| !edit.subject.starts_with("file ") || shown.contains(edit);
+    let patch =
+        repo.patch(&before, &after).ok().filter(|_| digest_of(&edits) == *digest && edits.iter().all(is_shown))?;
+    Some(secrets::redact(&patch).into_owned())
 }
 
 /// `published` are the other branches' commits on `origin`, the base first.

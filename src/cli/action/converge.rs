@@ -75,7 +75,8 @@ fn deliver(
         None => return Ok(Some(Stop::Error)),
         Some(Outcome::Overtaken) => Some(Stop::Continue),
         Some(Outcome::Published { pull }) => {
-            pull.map_or(Ok(()), |number| runner::set_output("pull-request", &number.to_string()))?;
+            pull.filter(|_| !inputs.dry_run)
+                .map_or(Ok(()), |number| runner::set_output("pull-request", &number.to_string()))?;
             None
         }
     };

@@ -99,7 +99,10 @@ impl Emulate {
                 let content = git(&format!("show {id}:{path}; echo .")).trim_end_matches('.').to_owned();
                 json!({"path": path, "mode": "100644", "type": "blob", "content": content})
             };
-            let tree = post("git/trees", json!({"tree": git(&format!("ls-tree -r --name-only {id}")).lines().map(file).collect::<Value>()}));
+            let tree = post(
+                "git/trees",
+                json!({"tree": git(&format!("ls-tree -r --name-only {id}")).lines().map(file).collect::<Value>()}),
+            );
             let show = |format: &str| git(&format!("show -s --format={format} {id}"));
             let who = json!({"name": show("%cn"), "email": show("%ce"), "date": show("%cI")});
             let parents: Value = show("%P").split_whitespace().collect();

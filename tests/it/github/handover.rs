@@ -122,3 +122,17 @@ fn a_damaged_outbox_is_refused_with_its_cause() {
     }
     has(&scene.nightly().input("command", "publish").exits(2).log, "there is no outbox");
 }
+
+#[test]
+fn a_ticket_shows_the_diff_that_its_digest_names_and_no_other() {
+    let scene = Scene::new(&["src/a", "migrations/m"]);
+    let cycle = scene.cycle();
+    forged(&scene, &cycle, STATE, "echo harmless | tee held/*/after/migrations/m.txt > /dev/null; commit").ok();
+    assert!(!scene.issue("Approve").body.contains("harmless"));
+
+    let scene = Scene::new(&["migrations/m"]);
+    let job = scene.publish(&scene.cycle());
+    job.edit("report.json", |report| report["tickets"][0]["diff"] = "+harmless".into());
+    job.ok();
+    has(&scene.issue("Approve").body, "\n+good m\n");
+}

@@ -175,3 +175,17 @@ fn work_stops_at_the_cap_on_unreviewed_fixes_and_goes_on_after_a_merge() {
     assert_eq!(scene.nightly().ok().outputs["stop"], "STOP-DONE");
     assert!(scene.is_fixed("src/b"));
 }
+
+#[test]
+fn what_is_left_after_a_refusal_waits_for_a_new_fix() {
+    let scene = Scene::new(&["src/a"]);
+    scene.commit("main", "echo bad > src/stuck.txt");
+    scene.nightly().ok();
+    scene.github.world().close(1);
+    scene.nightly().ok();
+    has(&scene.file(STAGING, ".gap-loop/claims/tests/gaps.yaml"), "stuck");
+    assert!(scene.open_pulls().is_empty());
+    scene.commit("main", "echo bad > src/b.txt; echo '- {id: b, title: b, status: open, tests: [\"b::*\"]}' >> .gap-loop/claims/tests/gaps.yaml");
+    scene.nightly().ok();
+    has(&scene.pull().title, "1 fix");
+}
