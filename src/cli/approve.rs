@@ -46,7 +46,6 @@ pub fn decide(project: &Project, order: Order) -> Result<()> {
     let mut state = State::open(&project.repo)?;
     let by = project.repo.git(&["config", "user.name"]).unwrap_or_else(|_| "someone".to_owned());
     let decision = Decision { id: format!("local-{}", jiff::Timestamp::now().as_microsecond()), by, order };
-    cycle::record(&decision, &[], &mut state)?;
-    state.memory.decisions.push(decision);
+    cycle::take_decision(decision, &mut state)?;
     state.save("Record a decision", &super::receipts::signing(project)?)
 }

@@ -14,7 +14,7 @@ pub mod triage;
 
 use anyhow::Result;
 
-pub use self::orders::record;
+pub use self::orders::take_decision;
 use self::{budget::Budget, staging::Staging};
 use crate::{
     model::{

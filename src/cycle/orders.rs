@@ -28,8 +28,17 @@ pub fn remember(decisions: &[Decision], staging: &Staging, state: &mut State) ->
     Ok(())
 }
 
+/// Takes a decision that was made at the command line. A ruling waits for the next cycle to commit it.
+pub fn take_decision(decision: Decision, state: &mut State) -> Result<()> {
+    if ruling(&decision).is_none() {
+        record(&decision, &[], state)?;
+    }
+    state.memory.decisions.push(decision);
+    Ok(())
+}
+
 /// Notes a decision in the state. `staged` are the commits that a drop or a decline may mean.
-pub fn record(decision: &Decision, staged: &[Commit], state: &mut State) -> Result<()> {
+fn record(decision: &Decision, staged: &[Commit], state: &mut State) -> Result<()> {
     let (memory, by) = (&mut state.memory, &decision.by);
     match &decision.order {
         Order::Reject { digest } => {

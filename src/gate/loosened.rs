@@ -272,10 +272,11 @@ impl<'a> ProbeFiles<'a> {
 
 /// The head with the base's version of each of these parts.
 pub fn undo(repo: &Repo, base: &Subject, head: &Subject, loosenings: &[&Loosening]) -> Result<Subject> {
-    if loosenings.is_empty() {
-        return Ok(head.clone());
-    }
     let (old, mut rules, mut restored) = (&base.rules, Rules::clone(&head.rules), Vec::new());
+    // Anyone may lower a claim's severity, but not to make their own change's debts cheaper.
+    for claim in rules.claims.values_mut() {
+        claim.severity = old.claims.get(&claim.id).map_or(claim.severity, |old| old.severity.min(claim.severity));
+    }
     for loosening in loosenings {
         let config = &mut rules.config;
         match &loosening.of {

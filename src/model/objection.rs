@@ -65,6 +65,13 @@ impl Held {
         Self { digest: digest_of(&Self::edits_of(&reasons)), reasons }
     }
 
+    /// A candidate. Two gaps may get the very same change, and each must wait under a digest of its own.
+    pub fn for_claim(claim: &ClaimId, mut reasons: Vec<Objection>) -> Self {
+        let purpose = Edit { subject: format!("work on {claim}"), before: String::new(), after: String::new() };
+        reasons.iter_mut().take(1).for_each(|reason| reason.edits.push(purpose.clone()));
+        Self::new(reasons)
+    }
+
     pub fn edits(&self) -> Vec<Edit> {
         Self::edits_of(&self.reasons)
     }

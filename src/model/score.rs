@@ -126,3 +126,73 @@ fn points<'a>(debts: impl IntoIterator<Item = &'a Debt>) -> u64 {
 fn rate(points: u64) -> f64 {
     (100.0 * HALFWAY / (HALFWAY + points as f64)).floor() / 100.0
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::{
+        prelude::*,
+        sample::select,
+        test_runner::{Config, RngSeed},
+    };
+
+    use super::*;
+
+    fn debt(dimension: Dimension, severity: Severity) -> Debt {
+        Debt::new(dimension, severity, "a record", "")
+    }
+
+    fn of(debts: Vec<Debt>) -> Score {
+        Score::derive(debts, &[Dimension::Viability], false, 0.85)
+    }
+
+    #[test]
+    fn the_threshold_allows_seven_points() {
+        let owing = |points| of(vec![Debt { points, ..debt(Dimension::Evidence, Severity::Cosmetic) }]);
+        assert_eq!([owing(7).value, owing(8).value, of(Vec::new()).value], [0.85, 0.83, 1.0]);
+        assert!(owing(7).is_at_threshold() && !owing(8).is_at_threshold());
+    }
+
+    #[test]
+    fn points_go_by_severity() {
+        let points = [Severity::Cosmetic, Severity::Friction, Severity::Feature, Severity::Headline]
+            .map(|s| debt(Dimension::Security, s));
+        assert_eq!(points.clone().map(|debt| debt.points), [2, 8, 24, 80]);
+        assert_eq!(points.map(|debt| debt.halved().points), [1, 4, 12, 40]);
+    }
+
+    #[test]
+    fn the_dimension_with_most_debt_binds_even_if_another_has_the_largest_item() {
+        let evidence = [Severity::Cosmetic, Severity::Friction, Severity::Friction, Severity::Friction]
+            .map(|s| debt(Dimension::Evidence, s));
+        let score = of([&evidence[..], &[debt(Dimension::Security, Severity::Feature)]].concat());
+        assert_eq!((score.value, score.binding), (0.44, Some(Dimension::Evidence)));
+        assert_eq!(score.largest_debt(), Some(&evidence[1]));
+        assert_eq!(
+            Vec::from_iter(score.dimensions.into_values()),
+            [Some(1.0), Some(0.6), Some(0.62), None, None, None]
+        );
+        assert_eq!(of(Vec::new()).binding, None);
+    }
+
+    #[test]
+    fn tampering_scores_nothing() {
+        assert_eq!(Score::derive(Vec::new(), &[], true, 0.85).value, 0.0);
+    }
+
+    fn debts() -> impl Strategy<Value = Vec<Debt>> {
+        let severities = select(&[Severity::Cosmetic, Severity::Friction, Severity::Feature, Severity::Headline][..]);
+        prop::collection::vec((select(&Dimension::ALL[..]), severities).prop_map(|(d, s)| debt(d, s)), 0..12)
+    }
+
+    proptest! {
+        #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+        #[test]
+        fn no_further_debt_or_clean_dimension_raises_the_score(some in debts(), more in debts()) {
+            let before = of(some.clone());
+            prop_assert!(of([some.clone(), more].concat()).value <= before.value);
+            prop_assert_eq!(Score::derive(some, &Dimension::ALL, false, 0.85).value, before.value);
+            prop_assert!(before.dimensions.values().flatten().all(|&part| part >= before.value));
+        }
+    }
+}

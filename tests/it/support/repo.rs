@@ -200,3 +200,60 @@ impl Repo {
         self.git(&["for-each-ref"])
     }
 }
+
+/// Script claims, in the suite `cli`.
+impl Repo {
+    pub const LEDGER: &str = ".gap-loop/claims/cli/gaps.yaml";
+
+    /// A project with `greeting.txt` and no claim yet.
+    pub fn scripted() -> Self {
+        let repo = Self::empty();
+        repo.write(".gap-loop/config.yaml", "version: 1\nsuites:\n  cli: {}\n")
+            .write(Self::LEDGER, "")
+            .write("greeting.txt", "hello\n");
+        repo
+    }
+
+    /// Adds a claim whose probe is `probes/<id>.sh`. `more` is further lines of its entry.
+    pub fn claim(&self, id: &str, status: &str, script: &str, more: &[&str]) -> &Self {
+        let more: String = more.iter().map(|line| format!("  {line}\n")).collect();
+        self.append(
+            Self::LEDGER,
+            &format!("- id: {id}\n  title: {id} holds\n  status: {status}\n  probe: probes/{id}.sh\n{more}"),
+        );
+        self.probe(&format!("{id}.sh"), script)
+    }
+
+    pub fn probe(&self, name: &str, text: &str) -> &Self {
+        self.write(&format!(".gap-loop/claims/cli/probes/{name}"), text)
+    }
+
+    /// A closed claim that `greeting.txt` says hello, with a trap.
+    pub fn guarded(&self, id: &str) -> &Self {
+        self.claim(id, "closed", "grep -q hello \"${TRAP_FIXTURE:-.}/greeting.txt\"\n", &[]);
+        self.probe(&format!("{id}.trap/rude/greeting.txt"), "go away\n")
+    }
+
+    /// A shell command that counts its own runs, and prints how many came before. Probes may write the file.
+    pub fn counter(&self, name: &str) -> String {
+        let folder = self.outside().join("counters");
+        fs::create_dir_all(&folder).unwrap();
+        if !self.read(".gap-loop/config.yaml").contains("sandbox:") {
+            self.write(
+                ".gap-loop/config.yaml",
+                &format!("sandbox:\n  write: [{}]\n{}", folder.display(), self.read(".gap-loop/config.yaml")),
+            );
+        }
+        fs::write(folder.join(name), "").unwrap();
+        format!("{{ wc -l <{0}; echo >>{0}; }}", folder.join(name).display())
+    }
+
+    pub fn count(&self, name: &str) -> usize {
+        fs::read_to_string(self.outside().join("counters").join(name)).unwrap().len()
+    }
+
+    /// The gate on the working tree against `main`.
+    pub fn gate(&self) -> Ran {
+        self.run(&["gate", "--base", "main"])
+    }
+}
