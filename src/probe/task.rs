@@ -1,12 +1,6 @@
 //! Runs one command or script in a prepared tree, and says what it showed.
 
-use std::{
-    ffi::OsString,
-    fs,
-    io::Read,
-    os::unix::fs::PermissionsExt,
-    path::{Path, PathBuf},
-};
+use std::{ffi::OsString, fs, io::Read, os::unix::fs::PermissionsExt, path::PathBuf};
 
 use anyhow::{Context, Result};
 
@@ -89,7 +83,11 @@ impl Stage<'_> {
         Ok(match agreed {
             Ok(reading) => SuiteRun::Read(Measured::new(reading, finished.exit.success())),
             Err(cause) if format == Format::Lines => {
-                let output = crate::host::secrets::redact(&process::plain(&start_of(&printed, 4096))).into_owned();
+                let output = crate::host::secrets::redact(&process::plain(&start_of(
+                    reports::open(&printed).ok().map(|(file, _)| file),
+                    4096,
+                )))
+                .into_owned();
                 SuiteRun::Unread(self.run(Verdict::Broken, Some(cause), &Finished { output, ..finished }))
             }
             Err(cause) => SuiteRun::Unread(self.run(Verdict::Broken, Some(cause), &finished)),
@@ -136,17 +134,17 @@ impl Stage<'_> {
     }
 }
 
-fn start_of(file: &Path, bytes: u64) -> String {
+fn start_of(file: Option<fs::File>, bytes: u64) -> String {
     let mut start = Vec::with_capacity(bytes as usize);
     // A file that cannot be read starts with nothing, and running it says why.
-    let _ = fs::File::open(file).and_then(|file| file.take(bytes).read_to_end(&mut start));
+    let _ = file.map(|file| file.take(bytes).read_to_end(&mut start));
     String::from_utf8_lossy(&start).into_owned()
 }
 
 /// How to run a script. It needs no executable bit, which many checkouts lose.
 fn interpret(script: PathBuf) -> Result<Vec<OsString>, &'static str> {
     let found = fs::metadata(&script).ok().filter(fs::Metadata::is_file).ok_or("does not exist")?;
-    let start = start_of(&script, 512);
+    let start = start_of(fs::File::open(&script).ok(), 512);
     let first = start.trim_start_matches('\u{feff}').lines().next().unwrap_or_default();
     let mut argv: Vec<&str> = match (first.strip_prefix("#!"), script.extension().and_then(|e| e.to_str())) {
         (Some(line), _) => line.split_whitespace().collect(),

@@ -1,11 +1,11 @@
 //! Tests through the real binary, with real git, processes and HTTP on loopback.
 mod baseline;
 mod corpus;
-mod github;
 mod cycle;
 mod evidence;
 mod flaky;
 mod gate;
+mod github;
 mod jobs;
 #[cfg(target_os = "linux")]
 mod processes;
@@ -15,7 +15,7 @@ mod sandbox;
 mod score;
 mod staging;
 pub mod support;
-mod trials;
 mod trees;
+mod trials;
 mod validate;
 mod workloads;

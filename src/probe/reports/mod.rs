@@ -44,7 +44,7 @@ pub fn read(format: Format, file: &Path, root: &Path, workdir: &Path) -> Result<
     }
 }
 
-fn open(path: &Path) -> Result<(File, u64), String> {
+pub(super) fn open(path: &Path) -> Result<(File, u64), String> {
     // A link could lead to a file that the sandbox hid, and a pipe would never end.
     let opened = File::options().read(true).custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK).open(path);
     let file = opened.map_err(|error| match error.raw_os_error() {
