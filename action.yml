@@ -35,6 +35,9 @@ inputs:
   gate-workflow:
     description: The file name of the workflow that runs the gate. An approval runs it again.
     default: gap-loop-gate.yml
+  condition:
+    description: What counts as done, as an expression over the measurements. The gate must pass all the same.
+    default: ""
   daily-cycles:
     description: On CONTINUE, publish starts another cycle until this many were dispatched in 24 hours.
     default: "0"

@@ -5,8 +5,11 @@ mod adjudicate;
 mod approve;
 mod baseline;
 mod cycle;
+mod decide;
 mod demo;
 mod drill;
+mod export;
+mod frontier;
 mod gate;
 mod next;
 mod output;
@@ -64,6 +67,10 @@ enum Command {
     Next(next::Args),
     /// Check the config, ledgers and prose without running anything
     Validate,
+    /// Rank the functions that no probe executes, and try the goal's counterexamples
+    Frontier(frontier::Args),
+    /// Print run records, trajectories or the claim graph as JSON
+    Export(export::Args),
     /// Judge the working tree
     Gate(gate::Args),
     /// Test the probes of closed claims with cases whose verdict is known
@@ -79,6 +86,10 @@ enum Command {
     Run(cycle::Args),
     /// Push what a cycle did, and bring the pull request and the issues up to date
     Publish(publish::Args),
+    /// Show what the controller makes of the cycles on record
+    Decide(decide::Args),
+    /// Let the loop go on after a watchdog has halted it
+    Resume,
     /// Let a held change through
     Approve(approve::Args),
     /// Discard a held change, or take back an approval
@@ -107,6 +118,8 @@ fn dispatch(command: Command, global: &Global) -> Result<Exit> {
         Command::Status(args) => status::run(&args, global),
         Command::Next(args) => next::run(&args, global),
         Command::Validate => validate::run(global),
+        Command::Frontier(args) => frontier::run(&args, global),
+        Command::Export(args) => export::run(&args, global),
         Command::Gate(args) => gate::run(args, global),
         Command::Drill(args) => drill::run(args, global),
         Command::Replay(args) => replay::run(&args, global),
@@ -114,6 +127,8 @@ fn dispatch(command: Command, global: &Global) -> Result<Exit> {
         Command::Cycle(args) => cycle::run(args, global, crate::cycle::once),
         Command::Run(args) => cycle::run(args, global, crate::cycle::until_stop),
         Command::Publish(args) => publish::run(args, global),
+        Command::Decide(args) => decide::run(&args, global),
+        Command::Resume => decide::resume(global),
         Command::Approve(args) => approve::approve(args, global),
         Command::Reject(args) => approve::reject(args, global),
         Command::Adjudicate(args) => adjudicate::run(&args, global),

@@ -19,7 +19,8 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, global: &Global) -> Result<Exit> {
-    let report = on_record(&global.project()?)?.report;
+    let project = global.project()?;
+    let report = Report { runs: State::open(&project.repo)?.runs(&project.repo)?, ..on_record(&project)?.report };
     let statuses = [Status::Open, Status::Closed, Status::Deferred, Status::Accepted, Status::Retired];
     let tally = statuses.map(|status| (report.claims.iter().filter(|claim| claim.status == status).count(), status));
     let tally: Vec<_> = tally

@@ -9,6 +9,7 @@ mod report;
 mod resolve;
 mod sculpt;
 mod staging;
+mod steer;
 mod tickets;
 pub mod triage;
 
@@ -18,6 +19,7 @@ pub use self::orders::take_decision;
 use self::{budget::Budget, staging::Staging};
 use crate::{
     model::{
+        condition::Condition,
         decision::Decision,
         report::{Activity, Report},
         verdict::Stop,
@@ -33,6 +35,8 @@ pub struct Options {
     pub base: Option<String>,
     /// What people decided on GitHub. Without them, the decisions made at the command line count.
     pub decisions: Option<Vec<Decision>>,
+    /// What counts as done, in place of the config's `condition`.
+    pub condition: Option<Condition>,
 }
 
 /// What the steps of a cycle work on.
@@ -41,6 +45,7 @@ struct Cycle<'a> {
     state: State<'a>,
     budget: Budget,
     activity: Activity,
+    condition: Option<Condition>,
 }
 
 /// `Err` only for a fault in the config, a ledger or the options. Any other failure is a report
@@ -65,6 +70,9 @@ fn attempt(project: &Project, options: &Options, progress: &Progress) -> Result<
 fn work(cycle: &mut Cycle, options: &Options) -> Result<()> {
     if preflight::is_ready(cycle, options)? {
         resolve::approved(cycle)?;
+        if report::should_rest(cycle)? {
+            return Ok(());
+        }
         resolve::with_fix_commands(cycle)?;
         resolve::with_agents(cycle)?;
         // What the agents changed may have given the free fixes more to do.

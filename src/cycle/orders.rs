@@ -63,6 +63,7 @@ fn record(decision: &Decision, staged: &[Commit], state: &mut State) -> Result<(
         }
         Order::Decline { .. } => memory.declined.extend(staged.iter().filter_map(fixes::fingerprint)),
         Order::Decide { claim, .. } => memory.record(claim).start_afresh(),
+        Order::Resume => memory.runs.resumed = memory.runs.count,
         Order::Approve { .. } | Order::Defer { .. } | Order::Accept { .. } => {}
     }
     state.memory.applied.insert(decision.id.clone());

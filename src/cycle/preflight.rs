@@ -54,7 +54,7 @@ pub fn begin<'a>(bench: &'a Bench<'a>, options: &Options) -> Result<Cycle<'a>> {
     let base = Known { matrix: bench.measure(&subject, &Selection::All)?, subject };
     let budget = Budget::new(started, &base.rules().config.limits, started.elapsed());
     let staging = Staging { judge, branch, base_branch, tip: base.clone(), base, conflict: None };
-    Ok(Cycle { staging, state, budget, activity: Activity::default() })
+    Ok(Cycle { staging, state, budget, activity: Activity::default(), condition: options.condition.clone() })
 }
 
 /// Whether work can start. If not, the report says what a person must do.
@@ -81,7 +81,7 @@ pub fn is_ready(cycle: &mut Cycle, options: &Options) -> Result<bool> {
 }
 
 /// Moves the branch onto the default branch, if it then passes the gate. Otherwise says why not.
-fn catch_up(staging: &mut Staging, memory: &Memory) -> Result<Option<String>> {
+pub fn catch_up(staging: &mut Staging, memory: &Memory) -> Result<Option<String>> {
     staging.tip = staging.base.clone();
     let Some(old) = staging.branch.tip.clone() else { return Ok(None) };
     let (repo, base, rules) =

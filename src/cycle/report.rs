@@ -2,10 +2,17 @@
 
 use anyhow::Result;
 
-use super::{Cycle, tickets};
+use super::{
+    Cycle,
+    steer::{self, Goal},
+    tickets,
+};
 use crate::{
     gate::{flaky, summary},
     model::{
+        condition::Condition,
+        controller::Course,
+        record::Measures,
         report::{Burndown, Report},
         verdict::{GateResult, Stop},
     },
@@ -18,28 +25,64 @@ use crate::{
 
 /// Puts the work so far where a kill cannot take it.
 pub fn save(cycle: &mut Cycle) -> Result<()> {
-    let report = assess(cycle)?;
+    let (report, _) = assess(cycle, &Goal::default())?;
     persist(cycle, &Report { stop: Some(Stop::Continue), ..report }, "Record work in progress")
 }
 
-pub fn finish(cycle: &mut Cycle, mut error: Option<anyhow::Error>) -> Result<Report> {
-    let mut report = assess(cycle)?;
-    // The last word rests on a matrix of the very commit, which no candidate has had a part in.
-    if error.is_none() && report.stop == Some(Stop::Done) && cycle.activity.staged > 0 {
+/// Whether a watchdog forbids work, or the condition holds without any.
+pub fn should_rest(cycle: &mut Cycle) -> Result<bool> {
+    let policy = steer::policy(cycle);
+    Ok(steer::is_halted(cycle)?
+        || (policy.condition.is_some() && {
+            let goal = steer::goal(cycle, true)?;
+            policy.is_done(&assess(cycle, &goal)?.1)
+        }))
+}
+
+/// The last word on a cycle that did not fail.
+fn conclude(cycle: &mut Cycle) -> Result<Report> {
+    let mut goal = steer::goal(cycle, has_work(cycle)?)?;
+    let (mut report, mut measures) = assess(cycle, &goal)?;
+    // Success rests on a matrix of the very commit, which no candidate has had a part in.
+    if steer::policy(cycle).is_done(&measures) && cycle.activity.staged > 0 {
         let staging = &mut cycle.staging;
         staging.judge.bench.progress.say("measuring the result afresh");
-        match staging.judge.bench.measure(&staging.tip.subject, &Selection::All) {
-            Ok(fresh) => {
-                let earlier = std::mem::replace(&mut staging.tip.matrix, fresh);
-                flaky::absorb(&mut staging.tip.matrix, earlier);
-                report = assess(cycle)?;
-            }
-            Err(failure) => error = Some(failure),
+        let fresh = staging.judge.bench.measure(&staging.tip.subject, &Selection::All)?;
+        let earlier = std::mem::replace(&mut staging.tip.matrix, fresh);
+        flaky::absorb(&mut staging.tip.matrix, earlier);
+        (report, measures) = assess(cycle, &goal)?;
+    }
+    let course = steer::record(cycle, &report, measures.clone(), false)?;
+    while let Some(culprit) = goal.culprit.take() {
+        steer::revert(cycle, culprit, &goal.diverged)?;
+        goal = steer::goal(cycle, has_work(cycle)?)?;
+        (report, measures) = assess(cycle, &goal)?;
+    }
+    report.stop = Some(match course {
+        Course::Succeed => Stop::Done,
+        Course::Halt { .. } => {
+            report.tickets.insert(0, tickets::watchdog(&course));
+            Stop::Hitl
         }
-    }
-    if let Some(error) = error {
-        (report.stop, report.error) = (Some(Stop::Error), Some(format!("{error:#}")));
-    }
+        _ if measures.has_work => Stop::Continue,
+        _ => Stop::Hitl,
+    });
+    Ok(Report { course: Some(course), frontier: goal.frontier, counterexamples: goal.counterexamples, ..report })
+}
+
+pub fn finish(cycle: &mut Cycle, error: Option<anyhow::Error>) -> Result<Report> {
+    let recorded = cycle.state.memory.runs.count;
+    let mut report = match error.map_or_else(|| conclude(cycle), Err) {
+        Ok(report) => report,
+        Err(error) => {
+            let (report, measures) = assess(cycle, &Goal::default())?;
+            if cycle.state.memory.runs.count == recorded {
+                steer::record(cycle, &report, measures, true)?;
+            }
+            Report { stop: Some(Stop::Error), error: Some(format!("{error:#}")), ..report }
+        }
+    };
+    cycle.state.memory.tickets.clone_from(&report.tickets);
     let total =
         |of: fn(&crate::model::reading::Counts) -> usize| report.suites.iter().map(|suite| of(&suite.counts)).sum();
     let gaps = cycle.staging.tip.rules().claims.values().filter(|claim| claim.is_gap()).count();
@@ -60,8 +103,12 @@ pub fn finish(cycle: &mut Cycle, mut error: Option<anyhow::Error>) -> Result<Rep
     Ok(report)
 }
 
-/// The report on the branch as it stands.
-fn assess(cycle: &mut Cycle) -> Result<Report> {
+fn has_work(cycle: &Cycle) -> Result<bool> {
+    Ok(cycle.staging.conflict.is_none() && !cycle.is_full()? && cycle.has_work()?)
+}
+
+/// The report on the branch as it stands, and what the controller needs of it.
+fn assess(cycle: &mut Cycle, goal: &Goal) -> Result<(Report, Measures)> {
     let base = cycle.staging.base_commit()?.clone();
     for id in cycle.staging.tip.matrix.flaky().difference(&cycle.staging.base.matrix.flaky()) {
         cycle.state.memory.flaky.entry(id.clone()).or_insert_with(|| Quarantine { base: base.clone(), calm: 0 });
@@ -70,24 +117,21 @@ fn assess(cycle: &mut Cycle) -> Result<Report> {
     let (staging, memory) = (&cycle.staging, &cycle.state.memory);
     let mut report = summary::report(&standing, Some(&staging.base), memory);
     summary::add_staging(&mut report, &standing, staging.judge.repo(), staging.tip_commit()?, memory)?;
-    report.tickets = tickets::all(cycle, &standing)?;
-    let has_work = staging.conflict.is_none() && !cycle.is_full()? && cycle.has_work()?;
-    if !has_work && report.tickets.is_empty() {
-        report.tickets.extend(shortfall(&report).map(|reason| tickets::review("Review the staging branch", reason)));
+    report.tickets = tickets::all(cycle, &standing, goal)?;
+    let (has_work, policy) = (has_work(cycle)?, steer::policy(cycle));
+    let mut measures = steer::measures(cycle, &report, goal, has_work);
+    if !has_work && report.tickets.is_empty() && !policy.is_done(&measures) {
+        report.tickets.push(tickets::review("Review the staging branch", shortfall(&report, policy.condition)));
+        measures.tickets += 1;
     }
-    report.stop = Some(match (has_work, report.tickets.is_empty()) {
-        (true, _) => Stop::Continue,
-        (false, true) => Stop::Done,
-        (false, false) => Stop::Hitl,
-    });
     report.cycle = Some(cycle.activity);
     report.sandbox = staging.judge.bench.confinement();
     cycle.state.memory.tickets.clone_from(&report.tickets);
-    Ok(report)
+    Ok((report, measures))
 }
 
 /// What else stands between this report and `STOP-DONE`.
-fn shortfall(report: &Report) -> Option<String> {
+fn shortfall(report: &Report, condition: Option<Condition>) -> String {
     let open = report.claims.iter().find(|claim| claim.status == crate::model::claim::Status::Open);
     let fault =
         report.worse.iter().chain(&report.inherited).chain(report.held.iter().flat_map(|held| &held.reasons)).next();
@@ -102,6 +146,10 @@ fn shortfall(report: &Report) -> Option<String> {
                 score.value, score.threshold, debt.source, debt.remedy
             ))
         })
+        .or_else(|| {
+            condition.map(|condition| format!("No work is left, and the condition `{condition}` does not hold."))
+        })
+        .unwrap_or_else(|| "No work is left, and the measurements do not show that it is done.".to_owned())
 }
 
 fn persist(cycle: &mut Cycle, report: &Report, message: &str) -> Result<()> {

@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use super::{
     Cycle,
+    steer::Goal,
     triage::{self, Wait},
 };
 use crate::{
@@ -11,6 +12,8 @@ use crate::{
     host::secrets,
     model::{
         claim::{Claim, Status},
+        controller::Course,
+        goal::Fate,
         ids::Digest,
         matrix::SuiteRun,
         objection::Objection,
@@ -23,6 +26,7 @@ use crate::{
 };
 
 const MOST_DIFF_BYTES: usize = 40_000;
+const MOST_LISTED: usize = 50;
 
 fn ticket(kind: TicketKind, key: String, title: String, reason: String) -> Ticket {
     let is_plain = key.chars().all(|c| c.is_ascii_alphanumeric() || "-_.:".contains(c)) && !key.contains("--");
@@ -34,8 +38,13 @@ pub fn review(title: &str, reason: String) -> Ticket {
     ticket(TicketKind::Review, "review".into(), title.to_owned(), reason)
 }
 
-pub fn all(cycle: &Cycle, standing: &Judgement) -> Result<Vec<Ticket>> {
-    let mut tickets = [held(cycle, standing)?, gaps(cycle), faults(cycle, standing)].concat();
+pub fn watchdog(course: &Course) -> Ticket {
+    let reason = format!("The controller says {course}. No work is done until a person resumes the loop.");
+    ticket(TicketKind::Watchdog, "watchdog".into(), "A watchdog has halted the loop".into(), reason)
+}
+
+pub fn all(cycle: &Cycle, standing: &Judgement, goal: &Goal) -> Result<Vec<Ticket>> {
+    let mut tickets = [held(cycle, standing)?, gaps(cycle), faults(cycle, standing), unmet(goal)].concat();
     tickets.extend(cycle.staging.conflict.iter().map(|why| {
         ticket(TicketKind::Staging, "staging".into(), format!("{STAGING_BRANCH} needs a person"), format!("{why}."))
     }));
@@ -195,4 +204,38 @@ fn faults(cycle: &Cycle, standing: &Judgement) -> Vec<Ticket> {
     });
     let mut keys = std::collections::HashSet::new();
     suites.chain(objections).chain(flaky).filter(|ticket| keys.insert(ticket.key.clone())).collect()
+}
+
+/// Where completeness or fidelity does not hold.
+fn unmet(goal: &Goal) -> Vec<Ticket> {
+    let mut tickets = Vec::new();
+    for one in &goal.counterexamples {
+        let (kind, what, remedy) = match one.fate {
+            Fate::Refused => continue,
+            Fate::Accepted => {
+                (TicketKind::Divergence, "is accepted", "Make the code refuse it, or add a claim for that.")
+            }
+            Fate::Broken => (TicketKind::Broken, "gives no answer", "Repair its command."),
+        };
+        let title = format!("The goal counterexample {} {what}", one.name);
+        tickets.push(ticket(kind, format!("counterexample:{}", one.name), title, format!("{}. {remedy}", one.detail)));
+    }
+    let Some(frontier) = &goal.frontier else { return tickets };
+    let open = frontier.open().count();
+    if let Some(why) = &frontier.broken {
+        tickets.push(ticket(
+            TicketKind::Broken,
+            "coverage".into(),
+            "Coverage gives no measurement".into(),
+            why.clone(),
+        ));
+    } else if open > 0 {
+        let title = format!("No probe executes {}", count(open, "function"));
+        let reason = "Add a test or a claim that executes each, or defer it with `gap-loop frontier --defer`.";
+        tickets.push(Ticket {
+            journal: frontier.open().take(MOST_LISTED).map(|function| function.id.clone()).collect(),
+            ..ticket(TicketKind::Uncovered, "frontier".into(), title, reason.to_owned())
+        });
+    }
+    tickets
 }

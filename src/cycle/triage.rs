@@ -56,7 +56,13 @@ pub fn register<'a>(rules: &'a Rules, memory: &'a Memory) -> Vec<(&'a Claim, Opt
             Some(Class::SecurityTradeoff) => 4,
         };
         let tried = memory.claims.get(&claim.id).map_or(0, |record| record.failures());
-        (claim.severity, class, std::cmp::Reverse(unlocks.get(&claim.id).copied()), tried)
+        (
+            memory.runs.pivots.get(&claim.id).copied(),
+            claim.severity,
+            class,
+            std::cmp::Reverse(unlocks.get(&claim.id).copied()),
+            tried,
+        )
     });
     gaps
 }

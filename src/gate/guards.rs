@@ -124,7 +124,8 @@ fn commands(config: &Config) -> Vec<&str> {
         .values()
         .flat_map(|suite| suite.run.iter().chain(&suite.rebuild).chain(&suite.fix).chain(&suite.harness));
     let of_agents = config.agents.values().flat_map(|agent| &agent.command);
-    of_suites.chain(of_agents).chain(&config.setup).map(String::as_str).collect()
+    let collect = config.coverage.iter().flat_map(|coverage| &coverage.collect);
+    of_suites.chain(of_agents).chain(collect).chain(&config.setup).map(String::as_str).collect()
 }
 
 fn readings(matrix: &Matrix) -> Vec<&Reading> {

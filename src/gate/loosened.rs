@@ -151,6 +151,9 @@ fn config(old: &Config, new: &Config) -> Vec<Loosening> {
     setting!(sandbox.env, |old, new| loses(new, old));
     setting!(sandbox.write, |old, new| loses(new, old));
     setting!(receipts, |old, new| old != new && *old != Default::default());
+    setting!(condition, |old, new| old != new);
+    setting!(coverage, |old, new| old.as_ref().is_some_and(|old| old.is_loosened_by(new.as_ref())));
+    setting!(counterexamples, |old, new| old.iter().any(|(name, line)| new.get(name) != Some(line)));
     if old.setup != new.setup {
         found.push(Loosening::new(Part::Setup, "it changes `setup`".into(), edit("setup", &old.setup, &new.setup)));
     }

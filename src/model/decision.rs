@@ -54,6 +54,8 @@ pub enum Order {
     Drop {
         claim: ClaimId,
     },
+    /// Lets the loop go on after a watchdog has halted it.
+    Resume,
     /// The pull request was closed unmerged at this commit. Its fixes are not offered again.
     Decline {
         head: CommitId,

@@ -3,11 +3,15 @@
 pub mod approval;
 pub mod change;
 pub mod claim;
+pub mod condition;
+pub mod controller;
 pub mod decision;
+pub mod goal;
 pub mod ids;
 pub mod matrix;
 pub mod objection;
 pub mod reading;
+pub mod record;
 pub mod report;
 pub mod role;
 pub mod rule;

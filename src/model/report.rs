@@ -8,9 +8,12 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     claim::{Severity, Status},
+    controller::Course,
+    goal::{Counterexample, Frontier},
     ids::{ClaimId, CommitId, Digest},
     objection::{Held, Objection},
     reading::Counts,
+    record::RunRecord,
     score::Score,
     verdict::{GateResult, Stop, Verdict},
 };
@@ -52,6 +55,14 @@ pub struct Report {
     pub history: Vec<Burndown>,
     /// What agents have cost over all cycles.
     pub spend: Spend,
+    /// The controller's verdict.
+    pub course: Option<Course>,
+    /// Completeness. Null when it was not measured.
+    pub frontier: Option<Frontier>,
+    /// Fidelity. Empty when it was not measured.
+    pub counterexamples: Vec<Counterexample>,
+    /// Run records, oldest first: all for `status`, and the last for `decide`.
+    pub runs: Vec<RunRecord>,
     /// What this invocation did.
     pub cycle: Option<Activity>,
     /// What confined the probes and agents.
@@ -81,6 +92,10 @@ impl Default for Report {
             tickets: Vec::new(),
             history: Vec::new(),
             spend: Spend::default(),
+            course: None,
+            frontier: None,
+            counterexamples: Vec::new(),
+            runs: Vec::new(),
             cycle: None,
             sandbox: None,
             notes: Vec::new(),
@@ -172,6 +187,10 @@ pub enum TicketKind {
     Question,
     /// The staging branch conflicts with the default branch, or fails the gate.
     Staging,
+    /// A watchdog has halted the loop, which waits for `resume`.
+    Watchdog,
+    /// A goal counterexample is accepted.
+    Divergence,
     /// A suite or probe gives no verdict.
     Broken,
     /// The gap's attempts are spent, or a person parked it.
@@ -179,6 +198,8 @@ pub enum TicketKind {
     Flaky,
     /// Nothing that is configured can work on the gap or prove it.
     Unworkable,
+    /// No claim covers a function or a requirement.
+    Uncovered,
     /// The staging branch waits for review before more work is done or the loop ends.
     Review,
 }
@@ -186,7 +207,7 @@ pub enum TicketKind {
 impl TicketKind {
     /// HARD trouble goes to a person at once. No further attempt could dissolve it.
     pub fn is_hard(self) -> bool {
-        matches!(self, Self::Approval | Self::Question | Self::Staging)
+        matches!(self, Self::Approval | Self::Question | Self::Staging | Self::Watchdog | Self::Divergence)
     }
 }
 

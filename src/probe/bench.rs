@@ -80,8 +80,22 @@ impl<'p> Bench<'p> {
         suite: &str,
         work: impl FnOnce(&Stage) -> Result<T>,
     ) -> Result<Result<T, Run>> {
+        self.within(subject, &BTreeSet::from([suite]), work)
+    }
+
+    /// The same, with every suite ready.
+    pub fn with_all<T>(&self, subject: &Subject, work: impl FnOnce(&Stage) -> Result<T>) -> Result<Result<T, Run>> {
+        self.within(subject, &subject.rules.config.suites.keys().map(String::as_str).collect(), work)
+    }
+
+    fn within<T>(
+        &self,
+        subject: &Subject,
+        suites: &BTreeSet<&str>,
+        work: impl FnOnce(&Stage) -> Result<T>,
+    ) -> Result<Result<T, Run>> {
         let _turn = self.turn.lock().unwrap_or_else(PoisonError::into_inner);
-        let (stage, _, blocks) = self.stage(subject, &BTreeSet::from([suite]))?;
+        let (stage, _, blocks) = self.stage(subject, suites)?;
         match blocks.into_values().flatten().next() {
             Some((_, run)) => Ok(Err(run)),
             None => work(&stage).map(Ok),

@@ -65,6 +65,7 @@ fn line(text: &str) -> Option<Command> {
     Some(Command::Order(match (name.as_str(), Digest::parse(subject)) {
         ("help" | "", _) => return Some(Command::Help),
         ("status", _) => return Some(Command::Status),
+        ("resume", _) => Order::Resume,
         ("approve", Some(digest)) => Order::Approve { digest },
         ("reject", Some(digest)) => Order::Reject { digest },
         ("defer", _) if has_words => Order::Defer { claim, reason: words },

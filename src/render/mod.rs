@@ -4,4 +4,5 @@ pub mod headline;
 pub mod junit;
 pub mod markdown;
 pub mod progress;
+pub mod stopping;
 pub mod terminal;

@@ -22,7 +22,7 @@ const RED: Style = AnsiColor::Red.on_default();
 const YELLOW: Style = AnsiColor::Yellow.on_default();
 
 /// Lines of a list, beyond which `--format json` has the rest.
-const MOST: usize = 50;
+pub(super) const MOST: usize = 50;
 
 /// The gate's result, or a cycle's.
 pub fn judgement(report: &Report) -> String {
@@ -60,6 +60,7 @@ pub fn judgement(report: &Report) -> String {
     page.list("Already so at the base", report.inherited.iter().map(objection));
     page.list("Flaky", report.flaky.iter().map(|id| plain(id)));
     report.score.iter().filter(|_| report.error.is_none()).for_each(|score| page.score(score));
+    page.0 += &super::stopping::ending(report);
     page.finish(report)
 }
 
@@ -97,6 +98,7 @@ pub fn claims(report: &Report, summary: &str, claims: &[&ClaimRow]) -> String {
     };
     page.list("", claims.iter().map(row));
     page.list("Needs a person", report.tickets.iter().map(ticket));
+    page.0 += &super::stopping::trend(&report.runs);
     page.finish(report)
 }
 
@@ -221,7 +223,7 @@ fn objection(objection: &Objection) -> String {
 }
 
 fn ticket(ticket: &Ticket) -> String {
-    let shown = if ticket.kind == TicketKind::Unworkable { usize::MAX } else { 1 };
+    let shown = if matches!(ticket.kind, TicketKind::Unworkable | TicketKind::Uncovered) { usize::MAX } else { 1 };
     let journal = &ticket.journal[ticket.journal.len().saturating_sub(shown)..];
     let journal: String = journal.iter().map(|line| format!("\n  {DIM}{}{DIM:#}", plain(line))).collect();
     let command = match (ticket.kind, &ticket.digest, &ticket.claim) {
@@ -229,6 +231,7 @@ fn ticket(ticket: &Ticket) -> String {
         (TicketKind::Question, _, Some(claim)) => {
             format!("\n  {BOLD}gap-loop adjudicate {claim} --decide \"...\"{BOLD:#}")
         }
+        (TicketKind::Watchdog, ..) => format!("\n  {BOLD}gap-loop resume{BOLD:#}"),
         (TicketKind::Parked, _, Some(claim)) => format!("\n  {BOLD}gap-loop unpark {claim}{BOLD:#}"),
         _ => String::new(),
     };
@@ -241,7 +244,7 @@ fn ticket(ticket: &Ticket) -> String {
 }
 
 /// Text from a test, tool or agent, on one line.
-fn plain(text: &str) -> String {
+pub(super) fn plain(text: &str) -> String {
     defused(&clip(&one_line(text), 700))
 }
 

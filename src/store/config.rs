@@ -10,9 +10,10 @@ use super::{
     agents::Agent,
     problem::{Invalid, Problem},
     source::{Source, join},
+    stopping::{Coverage, Watchdogs},
     yaml,
 };
-use crate::model::{claim::Globs, reading::Format};
+use crate::model::{claim::Globs, condition::Condition, reading::Format};
 
 const VERSION: u32 = 1;
 
@@ -35,6 +36,15 @@ pub struct Config {
     pub agents: IndexMap<String, Agent>,
     #[serde(default)]
     pub limits: Limits,
+    #[serde(default)]
+    pub watchdogs: Watchdogs,
+    /// What counts as done, as an expression over the measurements. The default is that every gap is settled.
+    pub condition: Option<Condition>,
+    /// Asks that every function be executed by some probe, or deferred.
+    pub coverage: Option<Coverage>,
+    /// By name, commands that offer the product what it must never accept. Exit 0 is acceptance.
+    #[serde(default, deserialize_with = "yaml::unique_keys")]
+    pub counterexamples: IndexMap<String, String>,
     #[serde(default)]
     pub sandbox: Sandbox,
     #[serde(default)]
@@ -241,6 +251,13 @@ impl Config {
             if let Some((key, message, help)) = agent.fault() {
                 require(false, &["agents", name, key], message, help);
             }
+        }
+        for (name, line) in &self.counterexamples {
+            require(is_name(name), &["counterexamples", name], "this is not a usable name", NAME_HELP);
+            require(!line.trim().is_empty(), &["counterexamples", name], "there is nothing to run", "give a command");
+        }
+        for (id, reason) in self.coverage.iter().flat_map(|coverage| &coverage.deferred) {
+            require(!reason.trim().is_empty(), &["coverage", "deferred", id], "a deferral needs a reason", "say why");
         }
         let Limits { lanes, rounds, iterations, minutes, dollars, .. } = self.limits;
         for (key, value) in [("lanes", lanes), ("rounds", rounds), ("iterations", iterations)] {

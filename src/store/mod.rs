@@ -4,6 +4,7 @@ pub mod agents;
 pub mod amend;
 pub mod branch;
 pub mod config;
+pub mod config_edit;
 pub mod fixes;
 pub mod ledger;
 pub mod outbox;
@@ -12,8 +13,10 @@ pub mod project;
 pub mod prose;
 pub mod receipts;
 pub mod rules;
+pub mod runs;
 pub mod source;
 pub mod state;
+pub mod stopping;
 pub mod validate;
 mod yaml;
 

@@ -49,6 +49,7 @@ pub struct Memory {
     /// What needed a person when the last cycle ended.
     pub tickets: Vec<Ticket>,
     pub history: Vec<Burndown>,
+    pub runs: super::runs::Runs,
     pub spend: Spend,
     pub receipts: Head,
 }

@@ -14,6 +14,7 @@ mod rulings;
 mod sandbox;
 mod score;
 mod staging;
+mod stopping;
 pub mod support;
 mod trees;
 mod trials;

@@ -37,6 +37,7 @@ pub fn cycle(step: &Step, and_publish: bool) -> Result<Report> {
     let options = cycle::Options {
         base: Some(format!("refs/remotes/origin/{}", branches.base_branch)),
         decisions: Some(decisions),
+        condition: step.inputs.condition.clone(),
     };
     let report = {
         let _lifted = project.repo.lift_credentials()?;

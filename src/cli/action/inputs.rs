@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use crate::{
     github::{event::Event, runner::input},
+    model::condition::Condition,
     store::problem::Problem,
 };
 
@@ -40,6 +41,7 @@ pub struct Inputs {
     pub outbox: PathBuf,
     pub converge_workflow: String,
     pub gate_workflow: String,
+    pub condition: Option<Condition>,
     pub daily_cycles: usize,
 }
 
@@ -59,6 +61,8 @@ impl Inputs {
             outbox: text("outbox", "gap-loop-outbox").into(),
             converge_workflow: text("converge-workflow", "gap-loop-converge.yml"),
             gate_workflow: text("gate-workflow", "gap-loop-gate.yml"),
+            condition: (input("condition").map(|text| text.parse()).transpose())
+                .map_err(|why| Problem::new(format!("the `condition` input: {why}")))?,
             daily_cycles: daily.parse().map_err(|_| {
                 Problem::new(format!("the `daily-cycles` input is {daily:?}, which is not a whole number"))
             })?,

@@ -46,6 +46,17 @@ pub fn find<'a>(source: &'a Source) -> Vec<Function<'a>> {
     header.captures_iter(&source.code).filter_map(function).collect()
 }
 
+/// Each function of a file: its name, its header's line, and the lines from its first statement to its end.
+pub fn function_bodies(path: &str, text: &str) -> Vec<(String, u32, RangeInclusive<u32>)> {
+    let Some(source) = Language::of(path).map(|language| Source::new(path, language, text)) else { return Vec::new() };
+    let body = |function: Function| {
+        let start = function.body.end - source.code[function.body.clone()].trim_start().len();
+        let (first, last) = function.lines.into_inner();
+        (function.name.to_owned(), first, source.line_at(start).min(last)..=last)
+    };
+    find(&source).into_iter().map(body).collect()
+}
+
 /// The end of the last line that is indented under the header.
 fn end_of_indented(source: &Source, header: u32, body: usize) -> usize {
     let code = |number| source.code[source.line(number)].trim_end();

@@ -16,6 +16,7 @@ mod suppression;
 mod tests;
 
 pub use escaping_link::escaping_links;
+pub use functions::function_bodies;
 pub use paths::is_test_file;
 
 use crate::model::{

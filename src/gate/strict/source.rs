@@ -64,7 +64,7 @@ impl<'a> Source<'a> {
         Some(Self::new(path, Language::of(path).or(by_shebang)?, text))
     }
 
-    fn new(path: &'a str, language: Language, text: &'a str) -> Self {
+    pub fn new(path: &'a str, language: Language, text: &'a str) -> Self {
         let text = text.trim_start_matches('\u{feff}');
         let (comments, strings) = scan(language, text);
         let mut code = text.as_bytes().to_vec();

@@ -3,6 +3,7 @@
 //! A report is written by the code under judgement, so every reader treats it as untrusted.
 
 mod cargo;
+pub mod coverage;
 mod junit;
 mod lines;
 mod origin;

@@ -4,7 +4,7 @@ use super::escape::{code, text};
 use crate::model::{decision::Order, ids::Digest};
 
 /// Each command's name, what follows it, and what it does.
-pub const COMMANDS: [(&str, &str, &str); 10] = [
+pub const COMMANDS: [(&str, &str, &str); 11] = [
     ("approve", "DIGEST", "Lets a held change through, for as long as it stays the same."),
     ("reject", "DIGEST", "Discards a held change, or takes back its approval."),
     ("defer", "CLAIM REASON", "Puts a gap off."),
@@ -13,6 +13,7 @@ pub const COMMANDS: [(&str, &str, &str); 10] = [
     ("retry", "CLAIM", "Unparks a gap and gives it new attempts."),
     ("park", "CLAIM REASON", "Stops work on a gap."),
     ("drop", "CLAIM", "Takes a gap's fixes off the staging branch."),
+    ("resume", "", "Lets the loop go on after a watchdog has halted it."),
     ("status", "", "Shows how the backlog stands."),
     ("help", "", "Shows this table."),
 ];
@@ -65,6 +66,7 @@ pub fn recorded(order: &Order, by: &str) -> String {
         Order::Retry { claim } => format!("asked for new attempts on {}", code(claim)),
         Order::Park { claim, .. } => format!("parked {}", code(claim)),
         Order::Drop { claim } => format!("dropped the fixes of {}", code(claim)),
+        Order::Resume => "resumed the loop".to_owned(),
         Order::Decline { .. } => "declined the pull request".to_owned(),
     };
     format!("Recorded: {} {did}.", text(by, 60))

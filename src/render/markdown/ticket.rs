@@ -32,8 +32,12 @@ pub fn post(ticket: &Ticket) -> Post {
         page.section("The change", shown);
     }
     // The newest attempts say most.
-    let journal = list(ticket.journal.iter().rev().map(|line| text(line, 600)), Room { items: 12, bytes: 8_000 });
-    page.section("What was tried, newest first", journal);
+    let (mut journal, mut heading) = (Vec::from_iter(&ticket.journal), "What is uncovered");
+    if ticket.kind != TicketKind::Uncovered {
+        journal.reverse();
+        heading = "What was tried, newest first";
+    }
+    page.section(heading, list(journal.iter().map(|line| text(line, 600)), Room { items: 12, bytes: 8_000 }));
     page.push("<sub>gap-loop closes this issue when its cause is gone. If you close it, it stays closed.</sub>");
     Post { title: inert(&format!("gap-loop: {}", ticket.title), 120), body: page.finish() }
 }
@@ -43,6 +47,9 @@ fn lead(kind: TicketKind) -> &'static str {
         TicketKind::Approval => "A change waits for a maintainer's approval.",
         TicketKind::Question => "An agent needs a decision.",
         TicketKind::Staging => "The staging branch needs a person.",
+        TicketKind::Watchdog => "A watchdog has halted the loop.",
+        TicketKind::Divergence => "The code accepts what the goal forbids.",
+        TicketKind::Uncovered => "No claim covers this.",
         TicketKind::Broken => "A measurement gives no verdict.",
         TicketKind::Parked => "gap-loop has stopped working on this gap.",
         TicketKind::Flaky => "A verdict changes between runs of the same code.",
@@ -57,6 +64,9 @@ fn choices(ticket: &Ticket) -> Vec<(&'static str, String)> {
     if let Some(digest) = &ticket.digest {
         choices.push(("To let exactly this change through the gate", format!("/gap-loop approve {digest}")));
         choices.push(("To discard it", format!("/gap-loop reject {digest}")));
+    }
+    if ticket.kind == TicketKind::Watchdog {
+        choices.push(("To let it go on", "/gap-loop resume".to_owned()));
     }
     let Some(claim) = &ticket.claim else { return choices };
     match ticket.kind {

@@ -10,5 +10,6 @@ mod handover;
 mod manifest;
 mod scene;
 mod staging;
+mod stopping;
 mod text;
 mod tickets;
