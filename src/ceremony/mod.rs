@@ -5,5 +5,7 @@ pub mod baseline;
 pub mod demo;
 mod discover;
 pub mod drill;
+pub mod pack;
 pub mod reconcile;
+pub mod recurve;
 pub mod replay;

@@ -11,8 +11,10 @@ mod drill;
 mod export;
 mod frontier;
 mod gate;
+mod import;
 mod next;
 mod output;
+mod pack;
 mod park;
 mod publish;
 mod receipts;
@@ -61,6 +63,12 @@ enum Command {
     Demo,
     /// Measure the working tree, and open a claim for each failure and draft
     Baseline,
+    /// Take over another tool's ledger
+    #[command(subcommand)]
+    Import(import::Command),
+    /// Share claims between repositories
+    #[command(subcommand)]
+    Pack(pack::Command),
     /// Show the ledger, and what the loop has done about it
     Status(status::Args),
     /// List the gaps, most valuable first
@@ -115,6 +123,8 @@ fn dispatch(command: Command, global: &Global) -> Result<Exit> {
     match command {
         Command::Demo => demo::run(global),
         Command::Baseline => baseline::run(global),
+        Command::Import(command) => import::run(command, global),
+        Command::Pack(command) => pack::run(command, global),
         Command::Status(args) => status::run(&args, global),
         Command::Next(args) => next::run(&args, global),
         Command::Validate => validate::run(global),

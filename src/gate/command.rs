@@ -102,7 +102,8 @@ fn sides(
     Ok(match old {
         Some(rules) => (Subject { tree: base_tree, near, rules: Arc::new(rules) }, head, false),
         None => {
-            let tree = repo.write(&base_tree, [(head.rules.home(), Content::AsIn(head.tree.clone()))])?;
+            let folders = head.rules.folders().into_iter().map(|folder| (folder, Content::AsIn(head.tree.clone())));
+            let tree = repo.write(&base_tree, folders)?;
             (Subject { tree, near, rules: head.rules.clone() }, head, true)
         }
     })

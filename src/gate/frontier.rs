@@ -86,7 +86,7 @@ struct Function {
 fn rank(bench: &Bench, subject: &Subject, settings: &Coverage, covered: &Covered) -> Result<Frontier> {
     let (repo, rules) = (&bench.project.repo, &subject.rules);
     let counts = |path: &str| match settings.paths.is_empty() {
-        true => covered.contains_key(path) && !strict::is_test_file(path) && !path.starts_with(&rules.home()),
+        true => covered.contains_key(path) && !strict::is_test_file(path) && rules.inside(path).is_none(),
         false => settings.paths.matches(rules.local(path)),
     };
     let mut frontier = Frontier::default();

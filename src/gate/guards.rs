@@ -81,8 +81,8 @@ fn hard_paths(change: &Change, rules: &Rules, author: Author) -> Option<Objectio
 
 /// No argument or approval lets a candidate write the config or a ledger, or a `fix` command a probe.
 fn rule_books(change: &Change, rules: &Rules, author: Author) -> Vec<Objection> {
-    let (home, books) = (rules.home() + "/", rules.book_paths());
-    let is_book = |file: &&FileChange| match file.path.strip_prefix(&home) {
+    let books = rules.book_paths();
+    let is_book = |file: &&FileChange| match rules.inside(&file.path) {
         Some(inside) => {
             matches!(author, Author::Fix { .. })
                 || !inside.contains('/')
@@ -98,13 +98,16 @@ fn rule_books(change: &Change, rules: &Rules, author: Author) -> Vec<Objection> 
     change.files.iter().filter(is_book).map(objection).collect()
 }
 
-/// The changed paths that `protect` covers, or that are a claim's script.
+/// The changed paths that `protect` covers, or that are a claim's script or in its suite's own folder.
 fn protected(rules: &Rules, change: &Change) -> Globs {
     let protect = &rules.config.protect;
     let scripts: HashSet<_> = rules.claims.values().filter_map(|claim| rules.script_path(claim)).collect();
     let paths = change.files.iter().map(|file| &file.path);
-    Globs::literal(paths.filter(|&path| scripts.contains(path) || protect.matches(rules.local(path))))
-        .unwrap_or_else(|_| protect.clone())
+    let is_elsewhere = |path: &str| rules.inside(path).is_some() && !path.starts_with(&rules.home());
+    Globs::literal(
+        paths.filter(|&path| scripts.contains(path) || is_elsewhere(path) || protect.matches(rules.local(path))),
+    )
+    .unwrap_or_else(|_| protect.clone())
 }
 
 /// Only a plain test command is known to run no linter.

@@ -163,6 +163,7 @@ fn config(old: &Config, new: &Config) -> Vec<Loosening> {
             let command = |suite: &'_ Suite| (suite.run.clone(), suite.report, suite.failing_codes.clone());
             (before.run.is_some() && command(before) != command(after))
                 || (&before.workdir, &before.rebuild) != (&after.workdir, &after.rebuild)
+                || (&before.dir, &before.recurve) != (&after.dir, &after.recurve)
                 || loses(&before.harness, &after.harness)
                 || before.reads.iter().any(|(rule, reads)| after.reads.get(rule) != Some(reads))
         };
@@ -218,7 +219,7 @@ struct ProbeFiles<'a> {
     /// A claim's script and traps.
     own: HashMap<&'a ClaimId, Vec<&'a FileChange>>,
     /// Anything else in `.gap-loop` that a probe could read, with the suite whose folder it is in.
-    shared: Vec<(Option<&'a str>, &'a FileChange)>,
+    shared: Vec<(Option<String>, &'a FileChange)>,
 }
 
 impl<'a> ProbeFiles<'a> {
@@ -229,20 +230,21 @@ impl<'a> ProbeFiles<'a> {
                 owners.entry(path).or_default().push(&claim.id);
             }
         }
-        let (home, books) = (old.home() + "/", [old.book_paths(), new.book_paths()].concat());
+        let books = [old.book_paths(), new.book_paths()].concat();
         let mut files = Self { own: HashMap::new(), shared: Vec::new() };
         // A new file takes nothing away.
         for file in change.files.iter().filter(|file| file.before.is_some()) {
             let mut folders = std::path::Path::new(&file.path).ancestors().filter_map(|folder| folder.to_str());
             if let Some(ids) = folders.find_map(|folder| owners.get(folder)) {
                 ids.iter().for_each(|id| files.own.entry(id).or_default().push(file));
-            } else if let Some(inside) = file.path.strip_prefix(&home)
+            } else if let Some(inside) = old.inside(&file.path)
                 && !books.contains(&file.path)
                 && !["config.yaml", "config.yml", ".md", "gaps.draft.yaml", "gaps.draft.yml"]
                     .iter()
                     .any(|name| inside.ends_with(name))
             {
-                files.shared.push((inside.strip_prefix("claims/").and_then(|rest| rest.split('/').next()), file));
+                let suite = inside.strip_prefix("claims/").and_then(|rest| rest.split('/').next());
+                files.shared.push((suite.map(str::to_owned), file));
             }
         }
         files
@@ -250,7 +252,7 @@ impl<'a> ProbeFiles<'a> {
 
     fn touch(&self, claim: &Claim) -> bool {
         self.own.contains_key(&claim.id)
-            || self.shared.iter().any(|(suite, _)| suite.is_none_or(|suite| suite == claim.suite))
+            || self.shared.iter().any(|(suite, _)| suite.as_ref().is_none_or(|suite| *suite == claim.suite))
     }
 
     fn loosenings(&self, guarded: &[&Claim]) -> Vec<Loosening> {
@@ -262,8 +264,8 @@ impl<'a> ProbeFiles<'a> {
             loosening
         };
         let own = guarded.iter().filter_map(|claim| Some(loosening(self.own.get(&claim.id)?, vec![claim.id.clone()])));
-        let shared = self.shared.iter().filter_map(|&(suite, file)| {
-            let users = guarded.iter().filter(|claim| suite.is_none_or(|suite| suite == claim.suite));
+        let shared = self.shared.iter().filter_map(|(suite, file)| {
+            let users = guarded.iter().filter(|claim| suite.as_ref().is_none_or(|suite| *suite == claim.suite));
             let ids: Vec<_> = users.map(|claim| claim.id.clone()).collect();
             (!ids.is_empty()).then(|| loosening(&[file], ids))
         });

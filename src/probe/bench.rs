@@ -148,7 +148,7 @@ impl<'p> Bench<'p> {
 
     /// What today's probes of these claims make of the code in an earlier tree.
     pub fn measure_earlier(&self, today: &Subject, earlier: &TreeId, claims: &[&Claim]) -> Result<Matrix> {
-        let probes = claims.iter().filter_map(|claim| today.rules.script_path(claim)).chain([today.rules.home()]);
+        let probes = claims.iter().filter_map(|claim| today.rules.script_path(claim)).chain(today.rules.folders());
         let tree = self.project.repo.write(earlier, probes.map(|path| (path, Content::AsIn(today.tree.clone()))))?;
         self.measure(&Subject { tree, near: None, rules: today.rules.clone() }, &Selection::of(claims.iter().copied()))
     }

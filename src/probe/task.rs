@@ -108,11 +108,15 @@ impl Stage<'_> {
 
     /// A script for a claim, judged by its exit status. `path` is from the repository's root.
     pub fn script(&self, claim: &Claim, path: &str, mut env: Variables) -> Result<Run> {
-        let argv = match interpret(self.site.root().join(path)) {
+        let (suite, script) = (self.rules.suite_of(claim), self.site.root().join(path));
+        let argv = match interpret(script.clone()) {
+            _ if suite.recurve.is_some() && script.is_file() => {
+                env.extend([("RECURVE_PROBE".into(), claim.id.as_str().into()), ("NO_COLOR".into(), "1".into())]);
+                vec!["bash".into(), script.into()]
+            }
             Ok(argv) => argv,
             Err(why) => return Ok(Run::broken(format!("{path} {why}"), "")),
         };
-        let suite = self.rules.suite_of(claim);
         let cwd = self.site.root().join(self.rules.workdir(suite));
         env.push(("GAP_LOOP_CLAIM".into(), claim.id.as_str().into()));
         let (timeout, sandbox) = (suite.probe_timeout(), &self.sandbox);

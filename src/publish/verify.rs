@@ -77,9 +77,10 @@ impl Staging<'_> {
     }
 
     fn guarded_paths_are_approved(&self, change: &Change) -> Result<()> {
-        let (home, books) = (format!("{}/", self.rules.home()), self.rules.book_paths());
-        let is_guarded =
-            |path: &String| self.rules.is_hard_path(path) || (path.starts_with(&home) && !books.contains(path));
+        let books = self.rules.book_paths();
+        let is_guarded = |path: &String| {
+            self.rules.is_hard_path(path) || (self.rules.inside(path).is_some() && !books.contains(path))
+        };
         let edits: Vec<_> = change.files.iter().filter(|file| is_guarded(&file.path)).map(|file| file.edit()).collect();
         let pending = self.approvals.pending(&edits);
         let subjects = some_of(pending.iter().map(|edit| &edit.subject), 5);

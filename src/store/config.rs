@@ -75,6 +75,9 @@ pub struct Suite {
     pub fix: Option<String>,
     /// Where the suite's commands and probes run, from the folder that holds `.gap-loop`.
     pub workdir: Option<String>,
+    /// The folder of its ledger and probes, if not `.gap-loop/claims/<suite>`. Agents may not change what is in it.
+    pub dir: Option<String>,
+    pub recurve: Option<super::recurve::Recurve>,
     /// Seconds that one command or probe may take.
     pub timeout: Option<u64>,
     /// Builds what the suite's probes read. It runs on each tree before them.
@@ -235,6 +238,8 @@ impl Config {
                 "`workdir` is absolute",
                 "give it from the folder that holds .gap-loop",
             );
+            let is_inside = suite.dir.as_ref().is_none_or(|dir| join("", dir).is_some_and(|dir| !dir.is_empty()));
+            require(is_inside, &at("dir"), "`dir` must be a folder inside the project", "give a relative path");
             for (rule, reads) in &suite.reads {
                 let at = ["suites", name, "reads", rule];
                 let paths_are_inside = [Some(&reads.artifact), reads.source.as_ref()]

@@ -6,6 +6,7 @@ use yamlpatch::{Op, Patch};
 
 use super::{
     config::Config,
+    patch::indent_of,
     project::{HOME, Project},
     source::{Source, join},
 };
@@ -36,17 +37,36 @@ pub fn with_key(source: &Source, route: &[&str], value: Value) -> Result<Source>
     let at = |depth: usize| route[..depth].iter().fold(&wanted, |value, key| &value[*key]).clone();
     let to = |depth: usize| yamlpath::Route::from(route[..depth].iter().map(|&key| key.into()).collect::<Vec<_>>());
     let document = yamlpath::Document::new(text)?;
-    // The patcher cannot add to every style of mapping, but it can replace one.
-    let patches = [
-        Patch { route: to(depth), operation: Op::Add { key: route[depth].to_owned(), value: at(depth + 1) } },
-        Patch { route: to(depth + 1), operation: Op::Replace(at(depth + 1)) },
-        Patch { route: to(depth.max(1)), operation: Op::Replace(at(depth.max(1))) },
-    ];
-    let patched = patches.into_iter().filter_map(|patch| yamlpatch::apply_yaml_patches(&document, &[patch]).ok());
-    let edited = patched
-        .map(|document| source.with_text(document.source().to_owned()))
+    let field = |depth: usize| serde_yaml::to_string(&Mapping::from_iter([(route[depth].into(), at(depth + 1))]));
+    let mut tries = Vec::new();
+    match document.query_key_only(&to(depth)).ok().filter(|_| depth > 0) {
+        Some(parent) => tries.extend(spliced(text, parent.location.point_span.0, &field(depth)?, &field(depth - 1)?)),
+        None => tries.push(format!("{}\n{}", text.trim_end(), field(0)?)),
+    }
+    // The library handles flow style, and lines do not.
+    let add = Patch { route: to(depth), operation: Op::Add { key: route[depth].to_owned(), value: at(depth + 1) } };
+    tries.extend(yamlpatch::apply_yaml_patches(&document, &[add]).ok().map(|document| document.source().to_owned()));
+    let edited = tries
+        .into_iter()
+        .map(|text| source.with_text(text))
         .find(|edited| serde_yaml::from_str::<Value>(&edited.text).is_ok_and(|read| read == wanted))
         .with_context(|| format!("could not add `{}` to {}; add it by hand", route.join("."), source.path))?;
     Config::parse(&edited)?;
     Ok(edited)
+}
+
+/// The text with `child` at the end of the block under the key at this row and column. With no such
+/// block, `whole` takes the place of the key's line.
+fn spliced(text: &str, (row, column): (usize, usize), child: &str, whole: &str) -> Option<String> {
+    let mut lines: Vec<_> = text.lines().map(str::to_owned).collect();
+    let is_code = |at: &usize| !matches!(lines[*at].trim().chars().next(), None | Some('#'));
+    let block: Vec<_> =
+        (row + 1..lines.len()).filter(is_code).take_while(|&at| indent_of(&lines[at]) > column).collect();
+    let (span, indent, new) = match block.first().zip(block.last()) {
+        Some((&first, &last)) => (last + 1..last + 1, indent_of(&lines[first]), child),
+        None if lines.get(row)?.contains(" #") => return None,
+        None => (row..row + 1, column, whole),
+    };
+    lines.splice(span, new.lines().map(|line| format!("{:indent$}{line}", "")));
+    Some(lines.join("\n") + "\n")
 }

@@ -6,11 +6,12 @@ use anyhow::{Context, Result, ensure};
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_yaml::{Mapping, Value};
-use yamlpatch::{Op, Patch};
 
 use super::{
     config::{NAME_HELP, is_name},
+    patch::{dash_indent, indent_of, indented, patch},
     problem::Problem,
+    recurve,
     source::Source,
     yaml,
 };
@@ -81,15 +82,18 @@ pub struct Findings {
 }
 
 /// YAML reads `- see: this` as a mapping, but whoever wrote it meant text.
-fn free_text<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
-    let text = |value: Value| match value {
+pub(super) fn text_of(value: Value) -> String {
+    match value {
         Value::String(text) => text,
         other => serde_yaml::to_string(&other).unwrap_or_default().trim_end().to_owned(),
-    };
+    }
+}
+
+fn free_text<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
     Ok(match Value::deserialize(deserializer)? {
         Value::Null => Vec::new(),
-        Value::Sequence(items) => items.into_iter().map(text).collect(),
-        one => vec![text(one)],
+        Value::Sequence(items) => items.into_iter().map(text_of).collect(),
+        one => vec![text_of(one)],
     })
 }
 
@@ -158,7 +162,7 @@ impl Entry {
     }
 
     /// The fields that say something.
-    fn fields(&self) -> Result<Mapping> {
+    pub(super) fn fields(&self) -> Result<Mapping> {
         let mut fields: Mapping = serde_yaml::from_value(serde_yaml::to_value(self)?)?;
         fields.retain(|_, value| !value.is_null() && value.as_sequence().is_none_or(|items| !items.is_empty()));
         Ok(fields)
@@ -182,12 +186,20 @@ impl Entry {
 pub struct Ledger {
     pub source: Source,
     pub entries: Vec<Entry>,
+    is_recurve: bool,
 }
 
 impl Ledger {
-    pub fn parse(source: Source) -> Result<Self, Problem> {
-        let entries: Option<_> = yaml::parse(&source)?;
-        Ok(Self { source, entries: entries.unwrap_or_default() })
+    pub fn parse(source: Source, is_recurve: bool) -> Result<Self, Problem> {
+        let entries = if is_recurve { Some(recurve::entries(&source)?) } else { yaml::parse(&source)? };
+        Ok(Self { source, entries: entries.unwrap_or_default(), is_recurve })
+    }
+
+    /// The entry that the text of one item stands for.
+    fn read(&self, item: &str) -> Option<Entry> {
+        let [entry] =
+            Self::parse(self.source.with_text(item.to_owned()), self.is_recurve).ok()?.entries.try_into().ok()?;
+        Some(entry)
     }
 
     /// A problem at a key of an entry, or else at the entry.
@@ -230,7 +242,7 @@ impl Ledger {
     /// The text of an entry, comments included, with only its changed fields rewritten.
     pub fn item_as(&self, entry: usize, wanted: &Entry) -> Result<String> {
         let item = self.items().get(entry).cloned().context(FLOW_STYLE)?;
-        patch(&self.source.text[item], &self.entries[entry], wanted)
+        patch(&self.source.text[item], &self.entries[entry], wanted, |text| self.read(text))
     }
 
     /// The ledger with each entry as `fate` leaves it, or removed, and with `added` items at its end.
@@ -245,7 +257,7 @@ impl Ledger {
         for ((item, entry), fate) in items.iter().zip(&self.entries).zip(&fates) {
             edited.push_str(&text[done..item.start]);
             if let Some(wanted) = fate {
-                edited.push_str(&patch(&text[item.clone()], entry, wanted)?);
+                edited.push_str(&patch(&text[item.clone()], entry, wanted, |text| self.read(text))?);
             }
             done = item.end;
         }
@@ -260,10 +272,12 @@ impl Ledger {
                 edited.push_str(if edited.ends_with('\n') { "\n" } else { "\n\n" });
             }
             edited.push_str(&indented(item, indent));
-            expected.extend(serde_yaml::from_str::<Vec<Entry>>(item)?);
+            expected.extend(self.read(item));
         }
         edited.push_str(&text[done..]);
-        let checked = Self::parse(self.source.with_text(edited)).ok().filter(|ledger| ledger.entries == expected);
+        let checked = Self::parse(self.source.with_text(edited), self.is_recurve)
+            .ok()
+            .filter(|ledger| ledger.entries == expected);
         checked.with_context(|| {
             format!("{}: the edit would have changed more than it should, so it was not made", self.source.path)
         })
@@ -271,60 +285,3 @@ impl Ledger {
 }
 
 const FLOW_STYLE: &str = "gap-loop edits a ledger only when each claim starts on a line of its own with `- `";
-
-fn indent_of(line: &str) -> usize {
-    line.len() - line.trim_start_matches(' ').len()
-}
-
-fn dash_indent(item: &str) -> usize {
-    item.lines().find(|line| line.trim_start().starts_with('-')).map_or(0, indent_of)
-}
-
-/// The item with its dash at `indent`.
-fn indented(item: &str, indent: usize) -> String {
-    let old = dash_indent(item);
-    let moved = |line: &str| match line {
-        "" => "\n".to_owned(),
-        line => format!("{:indent$}{}\n", "", &line[old.min(indent_of(line))..]),
-    };
-    item.lines().map(moved).collect()
-}
-
-/// Patches one item at a time, so that the cost of an edit does not grow with the ledger.
-fn patch(item: &str, entry: &Entry, wanted: &Entry) -> Result<String> {
-    if entry == wanted {
-        return Ok(item.to_owned());
-    }
-    let (old, new) = (entry.fields()?, wanted.fields()?);
-    let reads_as = |text: &str, wanted: &Entry| {
-        serde_yaml::from_str::<Vec<Entry>>(text).is_ok_and(|read| read == std::slice::from_ref(wanted))
-    };
-    let patched = || -> Result<String> {
-        let mut document = yamlpath::Document::new(indented(item, 0))?;
-        let gone = old.keys().filter(|key| !new.contains_key(key));
-        for key in gone.chain(new.keys().filter(|key| old.get(key) != new.get(key))) {
-            let name = key.as_str().context("a key is not text")?;
-            let route = yamlpath::route![0usize, name];
-            let patch = match new.get(key).cloned() {
-                None => Patch { route, operation: Op::Remove },
-                Some(value) if document.query_exists(&route) => Patch { route, operation: Op::Replace(value) },
-                Some(value) => {
-                    Patch { route: yamlpath::route![0usize], operation: Op::Add { key: name.to_owned(), value } }
-                }
-            };
-            document = yamlpatch::apply_yaml_patches(&document, &[patch])?;
-        }
-        Ok(document.source().to_owned())
-    };
-    let text = match patched() {
-        Ok(text) if reads_as(&text, wanted) => text,
-        // The patcher does not handle every way of folding a value. The entry's comments survive above it.
-        _ => {
-            let comments = item
-                .lines()
-                .filter_map(|line| line.find(" #").or(line.starts_with('#').then_some(0)).map(|at| line[at..].trim()));
-            comments.map(|comment| format!("{comment}\n")).collect::<String>() + &wanted.to_item()?
-        }
-    };
-    Ok(indented(&text, dash_indent(item)))
-}

@@ -40,8 +40,7 @@ impl Rules {
         let mut rules = Self { config, claims: IndexMap::new(), ledgers: IndexMap::new(), prefix: prefix.to_owned() };
         let mut problems = Vec::new();
         for name in rules.config.suites.keys() {
-            let stem = format!("{}/gaps", rules.suite_dir(name));
-            match Ledger::parse(files.read_yaml(&stem)?.unwrap_or_else(|| Source::empty(format!("{stem}.yaml")))) {
+            match rules.ledger(files, name, "gaps")? {
                 Ok(ledger) => drop(rules.ledgers.insert(name.clone(), ledger)),
                 Err(problem) => problems.push(problem),
             }
@@ -57,8 +56,24 @@ impl Rules {
             }
         }
         Invalid::unless_empty(problems)?;
+        rules.drop_dangling_recurve_links();
         Invalid::unless_empty(rules.broken_links().into_iter().collect())?;
         Ok(rules)
+    }
+
+    fn ledger(&self, files: Files, suite: &str, name: &str) -> Result<Result<Ledger, Problem>> {
+        let stem = format!("{}/{name}", self.suite_dir(suite));
+        let source = files.read_yaml(&stem)?.unwrap_or_else(|| Source::empty(format!("{stem}.yaml")));
+        Ok(Ledger::parse(source, self.config.suites[suite].recurve.is_some()))
+    }
+
+    /// recurve passes over a link to a claim that does not exist.
+    fn drop_dangling_recurve_links(&mut self) {
+        let known: std::collections::HashSet<_> = self.claims.keys().cloned().collect();
+        for claim in self.claims.values_mut().filter(|claim| self.config.suites[&claim.suite].recurve.is_some()) {
+            claim.depends_on.retain(|id| known.contains(id));
+            claim.covers_claim.retain(|id| known.contains(id));
+        }
     }
 
     pub fn without_suites(&self) -> Self {
@@ -68,16 +83,21 @@ impl Rules {
 
     /// The claim that an entry of a suite's ledger makes, if it fits with these rules.
     pub fn admit(&self, suite: &str, ledger: &Ledger, at: usize) -> Result<Claim, Problem> {
-        let claim = ledger.entries[at]
+        let mut claim = ledger.entries[at]
             .to_claim(suite)
             .map_err(|(key, message, help)| ledger.problem(at, key, message).help(help))?;
+        let settings = &self.config.suites[suite];
+        if let Some(recurve) = &settings.recurve {
+            // There, a rule of any name may check nothing.
+            let reads = claim.reads.take().or_else(|| recurve.default_reads.clone());
+            claim.reads = reads.filter(|name| settings.reads.contains_key(name)).or(Some("none".to_owned()));
+        }
         let fault = |key, message: String| ledger.problem(at, key, format!("claim {}: {message}", claim.id));
         if let Some(other) = self.claims.get(&claim.id) {
             return Err(
                 fault("id", format!("suite {} has this id already", other.suite)).help("give each claim its own id")
             );
         }
-        let settings = &self.config.suites[suite];
         let has_tests = matches!(settings.report, Some(Format::Junit | Format::Exit));
         match claim.live_probe() {
             Some(Probe::Tests(_)) if !has_tests => {
@@ -168,7 +188,25 @@ impl Rules {
     }
 
     pub fn suite_dir(&self, suite: &str) -> String {
-        format!("{}/claims/{suite}", self.home())
+        match self.config.suites.get(suite).and_then(|suite| suite.dir.as_ref()) {
+            Some(dir) => under(&self.prefix, dir),
+            None => format!("{}/claims/{suite}", self.home()),
+        }
+    }
+
+    /// The folders that hold the rules: `.gap-loop`, and those of suites that live elsewhere.
+    pub fn folders(&self) -> Vec<String> {
+        let home = self.home();
+        let elsewhere = self.config.suites.values().filter_map(|suite| Some(under(&self.prefix, suite.dir.as_ref()?)));
+        elsewhere.filter(|dir| !dir.starts_with(&format!("{home}/"))).chain([self.home()]).collect()
+    }
+
+    /// A path in one of those folders, as it would be from `.gap-loop` if all were there.
+    pub fn inside(&self, path: &str) -> Option<String> {
+        let below = |folder: String| Some(path.strip_prefix(&folder)?.strip_prefix('/')?.to_owned());
+        let mut elsewhere = self.config.suites.iter().filter(|(_, suite)| suite.dir.is_some());
+        let of_suite = elsewhere.find_map(|(name, _)| Some(format!("claims/{name}/{}", below(self.suite_dir(name))?)));
+        of_suite.or_else(|| below(self.home()))
     }
 
     pub fn prose_path(&self, suite: &str) -> String {
@@ -206,8 +244,7 @@ impl Rules {
 
     /// The suite's drafts.
     pub fn drafts(&self, files: Files, suite: &str) -> Result<Ledger> {
-        let stem = format!("{}/gaps.draft", self.suite_dir(suite));
-        Ok(Ledger::parse(files.read_yaml(&stem)?.unwrap_or_else(|| Source::empty(format!("{stem}.yaml"))))?)
+        Ok(self.ledger(files, suite, "gaps.draft")??)
     }
 }
 

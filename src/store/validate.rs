@@ -67,6 +67,7 @@ fn drift(rules: &Rules, files: Files, suite: &str, planned: HashSet<&str>, revie
         let said = section.status.and_then(|word| serde_json::from_value::<Status>(word.to_lowercase().into()).ok());
         match (covering.get(section.anchor).map(Vec::as_slice), said) {
             _ if review.errors.len() >= MOST => break,
+            (None, _) if rules.config.suites[suite].recurve.is_some() && super::recurve::is_aside(section.title) => {}
             (None, _) if !planned.contains(section.anchor) => review.errors.push(
                 problem(format!("no claim covers section {}", section.anchor))
                     .help("add a claim or draft with this id, name it in a claim's `covers`, or remove the section"),

@@ -7,8 +7,10 @@ mod flaky;
 mod gate;
 mod github;
 mod jobs;
+mod packs;
 #[cfg(target_os = "linux")]
 mod processes;
+mod recurve;
 mod rulings;
 #[cfg(target_os = "linux")]
 mod sandbox;

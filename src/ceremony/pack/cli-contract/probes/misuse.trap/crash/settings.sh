@@ -1,0 +1,1 @@
+COMMAND='echo Traceback >&2; false'

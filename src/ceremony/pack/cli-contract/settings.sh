@@ -1,0 +1,2 @@
+# The command line that starts the program, from the project's folder.
+COMMAND=
