@@ -1,6 +1,6 @@
 //! Strict YAML, with errors that point at the line, and lenient where people's habits differ.
 
-use std::{fmt, marker::PhantomData};
+use std::{collections::HashMap, fmt, marker::PhantomData};
 
 use serde::{
     Deserialize, Deserializer,
@@ -9,8 +9,42 @@ use serde::{
 
 use super::{problem::Problem, source::Source};
 
+const MOST_DEPTH: usize = 1000;
+const MOST_ALIASED_BYTES: usize = 128 << 20;
+
 pub fn parse<T: DeserializeOwned>(source: &Source) -> Result<T, Problem> {
+    within_limits(source)?;
     serde_yaml::from_str(&source.text).map_err(|error| explain(source, &error))
+}
+
+/// The parser has limits of its own, but it takes quadratic time to reach the one on nesting, and the
+/// one on aliases counts them without weighing them.
+fn within_limits(source: &Source) -> Result<(), Problem> {
+    let (mut anchors, mut expanded, mut line) = (HashMap::new(), 0, 1);
+    for item in source.text.split("\n- ") {
+        let mut depth = 0_usize;
+        for (at, sign) in item.match_indices(['\n', '[', '{', ']', '}', '&', '*']) {
+            let name = || item[at + 1..].split(|c: char| c.is_whitespace() || ",[]{}&*".contains(c)).next();
+            match sign {
+                "\n" => line += 1,
+                "[" | "{" => depth += 1,
+                "]" | "}" => depth = depth.saturating_sub(1),
+                "&" => anchors.extend(name().filter(|name| !name.is_empty()).map(|name| (name, item.len() - at))),
+                _ => expanded += anchors.get(name().unwrap_or_default()).unwrap_or(&0),
+            }
+            if depth > MOST_DEPTH {
+                return Err(source.problem(line, 0, format!("brackets nest more than {MOST_DEPTH} deep")));
+            } else if expanded > MOST_ALIASED_BYTES {
+                return Err(source.problem(
+                    line,
+                    0,
+                    format!("aliases expand to more than {} MiB", MOST_ALIASED_BYTES >> 20),
+                ));
+            }
+        }
+        line += 1;
+    }
+    Ok(())
 }
 
 fn explain(source: &Source, error: &serde_yaml::Error) -> Problem {

@@ -107,3 +107,24 @@ fn an_error_is_still_one_json_object() {
     ran.says("there is no .gap-loop/config.yaml");
     Repo::unborn().run(&["run"]).exits(2).says("not in a git repository").says("STOP-ERROR");
 }
+
+#[test]
+fn a_ledger_past_a_limit_is_refused_in_little_memory() {
+    let entry = "- id: A\n  status: retired\n  title:";
+    let laughs: String = (1..12).map(|n| format!("  - &a{n} [{}]\n", format!("*a{}, ", n - 1).repeat(9))).collect();
+    let bombs = [
+        (format!("{entry} t\n  evidence:\n  - &a0 [x]\n{laughs}"), "repetition limit"),
+        (
+            format!("{entry} &big {}\n  evidence: [{}]", "x".repeat(1 << 20), "*big, ".repeat(5000)),
+            "aliases expand to more than 128 MiB",
+        ),
+        (format!("{entry} {}", "[".repeat(200_000)), "nest more than 1000 deep"),
+        ("#".repeat((64 << 20) + 1), "larger than 64 MiB"),
+    ];
+    for (text, cause) in bombs {
+        let repo = Repo::scripted();
+        let mut capped = repo.write(Repo::LEDGER, &text).program("bash");
+        capped.args(["-c", "ulimit -d 500000; exec \"$0\" validate", env!("CARGO_BIN_EXE_gap-loop")]);
+        crate::support::Ran::from(capped.output().unwrap()).exits(2).says(cause);
+    }
+}
