@@ -35,14 +35,9 @@ fn a_python_project_converges_from_its_baseline() {
 }
 
 #[test]
-#[ignore = "needs GAP_LOOP_WORKLOAD, the script that builds the workloads"]
+#[ignore = "needs the workloads"]
 fn the_sqlparse_backlog_converges() {
-    let repo = Repo::unborn();
-    let folder = repo.outside().join("workload");
-    let script = env::var("GAP_LOOP_WORKLOAD").expect("GAP_LOOP_WORKLOAD names workload.py");
-    assert!(Command::new("python3").args([&script, "sqlparse"]).arg(&folder).status().unwrap().success());
-    repo.git(&["clone", "-q", folder.join("repo").to_str().unwrap(), "."]);
-    repo.baseline();
+    let repo = crate::workloads::workload("sqlparse");
     converges(&Scene::of(repo.path()), "11 → 0 failing tests");
 }
 

@@ -9,6 +9,7 @@ mod gate;
 mod handover;
 mod manifest;
 mod scene;
+mod simulation;
 mod staging;
 mod stopping;
 mod text;

@@ -277,11 +277,15 @@ impl Job<'_> {
         fs::write(path, value.to_string()).unwrap();
     }
 
-    fn run(&self) -> (i32, String) {
+    /// The exit status, which is -1 after a signal, and the log.
+    pub fn run(&self) -> (i32, String) {
         let mut command = Command::new(env!("CARGO_BIN_EXE_gap-loop"));
         let output =
             command.args(&self.args).current_dir(self.workspace()).env_clear().envs(&self.env).output().unwrap();
-        (output.status.code().unwrap(), String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned())
+        (
+            output.status.code().unwrap_or(-1),
+            String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned(),
+        )
     }
 
     #[track_caller]
