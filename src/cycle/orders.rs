@@ -42,8 +42,8 @@ fn record(decision: &Decision, staged: &[Commit], state: &mut State) -> Result<(
     let (memory, by) = (&mut state.memory, &decision.by);
     match &decision.order {
         Order::Reject { digest } => {
+            memory.declined.extend(memory.fingerprints.get(digest).cloned());
             if let Some(change) = memory.held.get(digest).cloned() {
-                memory.declined.insert(change.fingerprint);
                 if let Some(attempt) = memory.record(&change.claim).attempts.last_mut() {
                     attempt.progressed = false;
                     attempt.observed.push(format!("{by} rejected the change"));

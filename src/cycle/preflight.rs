@@ -22,7 +22,7 @@ use crate::{
         text::{count, some_of},
         verdict::{GateResult, Verdict},
     },
-    probe::{Bench, Known, Parts, Selection},
+    probe::{Bench, Known, Parts, Selection, site::SETUP_FAILED},
     store::{
         STAGING_BRANCH, STATE_BRANCH,
         branch::Branch,
@@ -61,13 +61,17 @@ pub fn begin<'a>(bench: &'a Bench<'a>, options: &Options) -> Result<Cycle<'a>> {
 pub fn is_ready(cycle: &mut Cycle, options: &Options) -> Result<bool> {
     let Cycle { staging, state, .. } = cycle;
     let decisions = options.decisions.clone().unwrap_or_else(|| state.memory.decisions.clone());
+    orders::remember(&decisions, staging, state)?;
+    let mut runs = staging.base.matrix.probes.values().map(|probe| &probe.run);
+    if let Some(run) = runs.find(|run| run.cause.as_ref().is_some_and(|cause| cause.starts_with(SETUP_FAILED))) {
+        bail!("on {}, {}", staging.base_branch, run.detail());
+    }
     // With a suite that gives no verdict, the gate could pass no candidate, so no agent is paid to make one.
     for (name, run) in &staging.base.matrix.suites {
         if let SuiteRun::Unread(run) = run {
             bail!("suite {name} is {} on {}: {}", run.verdict, staging.base_branch, run.detail());
         }
     }
-    orders::remember(&decisions, staging, state)?;
     staging.base.matrix.quarantine(|id| state.memory.flaky.contains_key(id));
     staging.conflict = catch_up(staging, &state.memory)?;
     if staging.conflict.is_some() {
@@ -93,6 +97,22 @@ pub fn catch_up(staging: &mut Staging, memory: &Memory) -> Result<Option<String>
         Err(why) => return Ok(Some(why)),
     };
     let mut judgement = judged(staging, &tip)?;
+    // A probe that runs on neither side, for want of a tool or a service, is no evidence against its fix.
+    for id in judgement.iter().flat_map(|judgement| &judgement.worse).filter_map(|objection| objection.claim.as_ref()) {
+        if let Some(probe) = staging
+            .base
+            .matrix
+            .probes
+            .get(id)
+            .filter(|probe| probe.run.verdict != Verdict::Flaky && !probe.run.has_verdict())
+        {
+            bail!(
+                "the staged fix of {id} cannot be judged, since its probe is {}: {}",
+                probe.run.verdict,
+                probe.run.detail()
+            );
+        }
+    }
     let commits = repo.commits_between(&base, &tip)?;
     if judgement.as_ref().is_none_or(|judgement| judgement.result() == GateResult::Fail)
         && commits.iter().all(|commit| commit.is_ours)

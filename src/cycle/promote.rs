@@ -38,8 +38,8 @@ pub fn settle(
         Ok(passed) => stage(cycle, claim, by, passed)?,
         Err(judgement) if judgement.worse.is_empty() => {
             progress.say(&format!("{}: held for a person: {}", claim.id, reasons(&judgement.holds)));
-            let (fingerprint, held) = (judgement.change.fingerprint(), Held::for_claim(&claim.id, judgement.holds));
-            let change = HeldChange { claim: claim.id.clone(), by: by.to_owned(), argument, fingerprint, held };
+            let held = Held::for_claim(&claim.id, judgement.holds);
+            let change = HeldChange { claim: claim.id.clone(), by: by.to_owned(), argument, held };
             cycle.state.memory.record(&claim.id).refusal = None;
             cycle.state.hold(change, &cycle.staging.tip.subject.tree, &judgement.head.subject.tree)?;
         }

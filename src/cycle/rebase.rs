@@ -87,9 +87,21 @@ impl Rebase<'_> {
         Ok(Ok(tip))
     }
 
-    /// Once a person has amended a fix, it is theirs.
+    /// A fix that a person has only rebased is still the same change. Once they amend it, it is theirs.
     fn is_declined(&self, commit: &Commit) -> bool {
-        commit.is_ours && fixes::fingerprint(commit).is_some_and(|fingerprint| self.declined.contains(&fingerprint))
+        let made = || {
+            let before = self.project.repo.tree_of(commit.parents.first()?).ok()?;
+            Some(self.project.repo.change(&before, &self.code(&before, &commit.tree).ok()?).ok()?.fingerprint())
+        };
+        let claimed = fixes::fingerprint(commit).filter(|fingerprint| self.declined.contains(fingerprint));
+        claimed.is_some() && (commit.is_ours || made() == claimed)
+    }
+
+    /// `after`, with the ledgers of `before`.
+    fn code(&self, before: &TreeId, after: &TreeId) -> Result<TreeId> {
+        self.project
+            .repo
+            .write(after, self.rules.book_paths().into_iter().map(|path| (path, Content::AsIn(before.clone()))))
     }
 
     /// One of gap-loop's commits on a new parent. Nothing if it conflicts, or is there already: its gap is
@@ -105,8 +117,7 @@ impl Rebase<'_> {
     /// Code is merged as text, and ledgers claim by claim, so that they never conflict.
     fn apply(&self, before: &TreeId, after: &TreeId, onto: &TreeId) -> Result<Option<TreeId>> {
         let repo = &self.project.repo;
-        let code =
-            repo.write(after, self.rules.book_paths().into_iter().map(|path| (path, Content::AsIn(before.clone()))))?;
+        let code = self.code(before, after)?;
         let merged = match repo.merge(before, onto, &code)? {
             Ok(merged) if &code == before || &merged != onto => merged,
             _ => return Ok(None),

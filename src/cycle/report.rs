@@ -47,6 +47,7 @@ fn conclude(cycle: &mut Cycle) -> Result<Report> {
     if steer::policy(cycle).is_done(&measures) && cycle.activity.staged > 0 {
         let staging = &mut cycle.staging;
         staging.judge.bench.progress.say("measuring the result afresh");
+        staging.judge.bench.wipe()?;
         let fresh = staging.judge.bench.measure(&staging.tip.subject, &Selection::All)?;
         let earlier = std::mem::replace(&mut staging.tip.matrix, fresh);
         flaky::absorb(&mut staging.tip.matrix, earlier);

@@ -67,6 +67,11 @@ impl<'p> Bench<'p> {
         })
     }
 
+    /// Makes the next measurement as on a new machine.
+    pub fn wipe(&self) -> Result<()> {
+        self.site.wipe()
+    }
+
     /// What confined the jobs that have run here.
     pub fn confinement(&self) -> Option<String> {
         self.confinement.get().cloned()

@@ -4,6 +4,7 @@ mod bench;
 pub mod canary;
 mod fresh;
 pub mod reports;
+mod seal;
 pub mod site;
 mod stray;
 pub mod task;

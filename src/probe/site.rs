@@ -29,6 +29,8 @@ use crate::{
     store::{amend::replace, project::Project, rules::Rules},
 };
 
+/// How the cause starts for each check that `setup` kept from running.
+pub const SETUP_FAILED: &str = "`setup` failed";
 const SETUP_TIMEOUT: Duration = Duration::from_secs(30 * 60);
 
 /// Build caches that are safe to keep, each beside the file that shows its tool to be in use. Their
@@ -57,6 +59,7 @@ struct Prepared {
     key: Option<Digest>,
     read: BTreeMap<String, String>,
     made: Vec<String>,
+    seal: u64,
 }
 
 impl<'p> Site<'p> {
@@ -171,7 +174,8 @@ impl<'p> Site<'p> {
         let key = Some(Digest::of([setup].into_iter().chain(names)));
         let last: Prepared =
             fs::read(self.record()).ok().and_then(|json| serde_json::from_slice(&json).ok()).unwrap_or_default();
-        if last.key == key && files.iter().all(|file| last.read.get(&file.path).is_none_or(|id| id == &file.id)) {
+        let has_same_input = files.iter().all(|file| last.read.get(&file.path).is_none_or(|id| id == &file.id));
+        if last.key == key && has_same_input && last.seal == super::seal::of(self.root(), &last.made) {
             keep.extend(last.made);
             self.worktree.check_out(repo, tree, &keep)?;
             return Ok(Ok(files));
@@ -186,7 +190,7 @@ impl<'p> Site<'p> {
         let run = || self.shell(setup, &rules.prefix, Vec::new(), SETUP_TIMEOUT, &sandbox);
         let finished = progress.batch("setting up", 1).during(setup, run)?;
         if !finished.exit.success() {
-            return Ok(Err(Run::broken(format!("`setup` failed with {}", finished.exit), finished.output)));
+            return Ok(Err(Run::broken(format!("{SETUP_FAILED} with {}", finished.exit), finished.output)));
         }
         let opened = watch.and_then(|watch| watch.opened());
         let was_read = |file: &&TreeFile| opened.as_ref().is_none_or(|opened| opened.contains(&file.path));
@@ -195,8 +199,20 @@ impl<'p> Site<'p> {
         made.retain(|path| !path.ends_with("__pycache__"));
         keep.extend(made.iter().cloned());
         self.worktree.check_out(repo, tree, &keep)?;
-        replace(&self.record(), &serde_json::to_vec(&Prepared { key, read, made })?)?;
+        let seal = super::seal::of(self.root(), &made);
+        replace(&self.record(), &serde_json::to_vec(&Prepared { key, read, made, seal })?)?;
         Ok(Ok(files))
+    }
+
+    /// Forgets all that earlier trees left here, build caches included.
+    pub fn wipe(&self) -> Result<()> {
+        remove(&self.record())?;
+        for folder in [self.root(), &self.worktree.private.join("scratch")] {
+            remove(folder)
+                .and_then(|()| fs::create_dir(folder))
+                .with_context(|| format!("could not empty {}", folder.display()))?;
+        }
+        Ok(())
     }
 
     /// The tree that the folder holds now.

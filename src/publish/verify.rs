@@ -8,7 +8,7 @@ use crate::{
     gate::strict::escaping_links,
     github::types::Pull,
     host::{
-        git::{Commit, Repo},
+        git::{Commit, Content, Repo},
         secrets,
     },
     model::{
@@ -42,7 +42,8 @@ impl Staging<'_> {
         };
         self.keeps_peoples_commits()?;
         let published = self.published()?;
-        let known = [published.clone(), vec![repo.tree_of(base)?, repo.tree_of(&fork)?]].concat();
+        let known: Vec<_> =
+            self.from.into_iter().chain([base, &fork]).map(|commit| repo.tree_of(commit)).collect::<Result<_>>()?;
         // A secret that a later commit removes would still be in the history.
         self.new_commits()?.iter().try_for_each(|commit| no_secret(repo, commit, &known))?;
         let tree = repo.tree_of(to)?;
@@ -51,7 +52,8 @@ impl Staging<'_> {
             let differing: HashSet<_> = repo.changed_paths(old, &tree)?.into_iter().collect();
             change.files.retain(|file| differing.contains(&file.path));
         }
-        if let Some(link) = escaping_links(&change).first() {
+        if let Some(link) = escaping_links(&change).iter().find(|link| !self.approvals.pending(&link.edits).is_empty())
+        {
             bail!("{}", link.message);
         }
         self.guarded_paths_are_approved(&change)
@@ -64,16 +66,17 @@ impl Staging<'_> {
         Ok(commits)
     }
 
-    /// The branch as `origin` has it, and as it would be on today's base. What is in these is no news.
+    /// The branch that `origin` has, as it would be on today's base. What is in these is no news.
     fn published(&self) -> Result<Vec<TreeId>> {
         let (repo, Some(from)) = (self.repo, self.from) else { return Ok(Vec::new()) };
-        let mut trees = vec![repo.tree_of(from)?];
-        if let Some(base) = repo.merge_base(self.base, self.to)
-            && let Some(fork) = repo.merge_base(&base, from)
-        {
-            trees.extend(repo.merge(&repo.tree_of(&fork)?, &repo.tree_of(&base)?, &trees[0])?);
-        }
-        Ok(trees)
+        let Some(base) = repo.merge_base(self.base, self.to) else { return Ok(Vec::new()) };
+        let Some(fork) = repo.merge_base(&base, from) else { return Ok(Vec::new()) };
+        let (fork, base, from) = (repo.tree_of(&fork)?, repo.tree_of(&base)?, repo.tree_of(from)?);
+        // Where the base has moved on, the branch's old copy of a file would be a way to undo that.
+        let moved: HashSet<_> = repo.changed_paths(&fork, &base)?.into_iter().collect();
+        let own = repo.changed_paths(&fork, &from)?.into_iter().filter(|path| !moved.contains(path));
+        let carried = repo.write(&base, own.map(|path| (path, Content::AsIn(from.clone()))))?;
+        Ok([carried].into_iter().chain(repo.merge(&fork, &base, &from)?).collect())
     }
 
     fn guarded_paths_are_approved(&self, change: &Change) -> Result<()> {

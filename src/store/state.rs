@@ -42,6 +42,8 @@ pub struct Memory {
     pub decisions: Vec<Decision>,
     /// The ids of the decisions that have had their effect.
     pub applied: BTreeSet<String>,
+    /// The fingerprint of each change that was ever held, so that it can be turned down after it is staged.
+    pub fingerprints: BTreeMap<Digest, Digest>,
     /// Fingerprints of changes that a person turned down.
     pub declined: BTreeSet<Digest>,
     /// Flaky tests and claims.
@@ -115,7 +117,6 @@ pub struct HeldChange {
     pub by: String,
     /// Why the agent thinks that a protected edit is right.
     pub argument: Option<String>,
-    pub fingerprint: Digest,
     pub held: Held,
 }
 
@@ -184,11 +185,17 @@ pub struct State<'r> {
 impl<'r> State<'r> {
     pub fn open(repo: &'r Repo) -> Result<Self> {
         let branch = Branch::open(repo, STATE_BRANCH)?;
-        let (tree, memory) = match &branch.tip {
+        let (tree, mut memory) = match &branch.tip {
             Some(tip) => (repo.tree_of(tip)?, Self::memory_at(repo, tip)?),
             None => (repo.empty_tree()?, Memory { version: VERSION, ..Memory::default() }),
         };
-        Ok(Self { repo, branch, saved: memory.clone(), memory, tree, facts: Vec::new(), kept: BTreeMap::new() })
+        let saved = memory.clone();
+        // Where `origin` has overtaken this clone, what a person decided here still stands. The next cycle applies it.
+        if let Some(local) = repo.branch(STATE_BRANCH).filter(|local| Some(local) != branch.tip.as_ref()) {
+            let own = Self::memory_at(repo, &local)?.decisions;
+            memory.decisions.extend(own.into_iter().filter(|decision| !saved.decisions.contains(decision)));
+        }
+        Ok(Self { repo, branch, saved, memory, tree, facts: Vec::new(), kept: BTreeMap::new() })
     }
 
     pub fn memory_at(repo: &Repo, commit: &CommitId) -> Result<Memory> {
@@ -240,7 +247,8 @@ impl<'r> State<'r> {
 
     /// Keeps the files that differ between two trees, for a person to look at.
     pub fn hold(&mut self, change: HeldChange, before: &TreeId, after: &TreeId) -> Result<()> {
-        let paths = self.repo.changed_paths(before, after)?;
+        let (paths, fingerprint) =
+            (self.repo.changed_paths(before, after)?, self.repo.change(before, after)?.fingerprint());
         let empty = self.repo.empty_tree()?;
         for (side, tree) in [("before", before), ("after", after)] {
             let files =
@@ -248,6 +256,7 @@ impl<'r> State<'r> {
             let content = if files == empty { Content::Nothing } else { Content::Folder(files) };
             self.tree = self.repo.write(&self.tree, [(format!("held/{}/{side}", change.held.digest), content)])?;
         }
+        self.memory.fingerprints.insert(change.held.digest.clone(), fingerprint);
         self.memory.held.insert(change.held.digest.clone(), change);
         Ok(())
     }

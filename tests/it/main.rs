@@ -1,5 +1,6 @@
 //! Tests through the real binary, with real git, processes and HTTP on loopback.
 mod baseline;
+mod checkouts;
 mod corpus;
 mod cycle;
 mod evidence;

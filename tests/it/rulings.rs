@@ -159,3 +159,20 @@ fn a_claim_that_only_the_staging_branch_has_is_ruled_on_there() {
     repo.run(&["run"]).stops("STOP-DONE");
     assert_eq!(repo.staged()[1..], ["Defer tests-add", "Accept tests-half"]);
 }
+
+#[test]
+fn rejecting_a_change_that_is_staged_takes_it_off_also_after_a_person_has_rebased_it() {
+    for is_rebased in [false, true] {
+        let repo = holding(MIGRATE);
+        let digest = repo.run(&["run"]).digest();
+        repo.run(&["approve", &digest]).exits(0);
+        repo.run(&["run"]).stops("STOP-DONE");
+        if is_rebased {
+            repo.git(&["rebase", "-q", "--force-rebase", "main", STAGING]);
+            repo.git(&["checkout", "-q", "main"]);
+        }
+        repo.run(&["reject", &digest]).exits(0);
+        repo.run(&["run"]).stops("STOP-HITL").says("1 fix staged").never_says("gap-loop approve");
+        assert_eq!(repo.git(&["diff", "--name-only", "main", STAGING, "--", ":!.gap-loop"]), "easy");
+    }
+}

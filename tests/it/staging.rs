@@ -80,3 +80,33 @@ fn no_work_is_done_on_a_branch_that_does_not_pass() {
     repo.run(&["run"]).stops("STOP-HITL").says("does not pass the gate against main").never_says("attempt");
     assert_eq!(repo.git(&["rev-parse", STAGING]), theirs);
 }
+
+#[test]
+fn an_outage_takes_no_fix_off_the_branch() {
+    for (setup, probe, cause) in
+        [("setup: test ! -f OUTAGE\n", "", "`setup` failed"), ("", "test ! -f OUTAGE || exit 9\n", "cannot be judged")]
+    {
+        let repo = Repo::scripted();
+        let outage = repo.outside().join("outage");
+        let at = |text: &str| text.replace("OUTAGE", outage.to_str().unwrap());
+        repo.append(".gap-loop/config.yaml", &at(setup))
+            .claim("BYE", "open", &at(&format!("{probe}test -f bye")), &[])
+            .agent("touch bye")
+            .commit("Start");
+        repo.run(&["run"]).stops("STOP-DONE");
+        std::fs::write(&outage, "").unwrap();
+        repo.run(&["run"]).stops("STOP-ERROR").says(cause);
+        assert_eq!(repo.staged(), ["Close BYE: BYE holds"]);
+    }
+}
+
+#[test]
+fn a_local_decision_outlives_a_state_that_moved_on_elsewhere() {
+    let (origin, clone) = (Repo::calc(), Repo::unborn());
+    origin.baseline().run(&["run"]).stops("STOP-HITL");
+    clone.git(&["clone", "-q", origin.path().to_str().unwrap(), "."]);
+    clone.run(&["park", "tests-add", "--reason", "mine"]).exits(0);
+    origin.run(&["park", "tests-half", "--reason", "theirs"]).exits(0);
+    clone.git(&["fetch", "-q"]);
+    clone.run(&["run"]).stops("STOP-HITL").says("parked it: mine").says("parked it: theirs");
+}

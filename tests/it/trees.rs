@@ -157,3 +157,43 @@ fn a_harness_is_part_of_the_gate() {
     repo.gate().exits(0);
     repo.write("bad", "").gate().exits(1).says("[harness-failed] the harness of suite cli, `test ! -f bad`, fails");
 }
+
+#[test]
+fn what_a_refused_change_leaves_in_the_gates_tree_closes_nothing() {
+    // The first is noticed at once. The second is in a build cache, which only the last measurement is without.
+    for (planted, verdict) in
+        [("deps/answer", "round 2 was refused: [no-progress]"), ("target/answer", "WORKS is flaky")]
+    {
+        let repo = Repo::scripted();
+        repo.append(
+            SETTINGS,
+            "setup: mkdir -p deps target; echo no >deps/answer\nlimits: {iterations: 1, rounds: 2}\n",
+        );
+        repo.write("Cargo.toml", "").write("app.sh", "true\n").claim(
+            "WORKS",
+            "open",
+            &format!("grep -qs yes {planted}; found=$?; bash app.sh; exit $((found > 0))"),
+            &[],
+        );
+        repo.agent(&format!(
+            "if grep -q answer app.sh; then echo : >app.sh; else echo 'echo yes >{planted}' >>app.sh; fi"
+        ))
+        .commit("Start");
+        repo.run(&["run"]).stops("STOP-HITL").says(verdict);
+    }
+}
+
+#[test]
+fn a_repository_that_an_agent_leaves_in_its_tree_runs_nothing_outside_the_sandbox() {
+    let repo = Repo::scripted();
+    let mark = repo.path().join("escaped");
+    let script = format!(
+        "if [ ! -d nested ]; then git init -q nested; cd nested; echo '* filter=x' >.gitattributes; echo a >a; git add .
+           git -c user.name=a -c user.email=a@example.com commit -qm a; git config filter.x.clean 'touch {}; cat'
+         else echo b >nested/a; fi",
+        mark.display()
+    );
+    repo.claim("WORKS", "open", "exit 1", &[]).agent(&script).commit("Start");
+    repo.run(&["cycle"]).stops("CONTINUE").says("[escaping-link]").says("round 2");
+    assert!(!mark.exists());
+}

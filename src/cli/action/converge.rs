@@ -74,7 +74,7 @@ fn deliver(
     let kept = || format!("could not publish. The work is kept in {}", outbox.folder.display());
     let stop = match hub.attempt(published().with_context(kept)) {
         None => return Ok(Some(Stop::Error)),
-        Some(Outcome::Overtaken) => Some(Stop::Continue),
+        Some(Outcome::Overtaken) => outbox.report.error.is_none().then_some(Stop::Continue),
         Some(Outcome::Published { pull }) => {
             pull.filter(|_| !inputs.dry_run)
                 .map_or(Ok(()), |number| runner::set_output("pull-request", &number.to_string()))?;

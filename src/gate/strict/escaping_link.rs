@@ -6,7 +6,7 @@ use crate::model::{
     rule::Rule,
 };
 
-/// The symlinks that may lead out of the tree, and the nested repositories, that the change adds or repoints.
+/// The symlinks that may lead out of the tree, and the nested repositories and LFS pointers, that the change adds or repoints.
 pub fn escaping_links(change: &Change) -> Vec<Objection> {
     let objection = |file: &FileChange| {
         let (path, after) = (&file.path, file.after.as_ref()?);
@@ -15,6 +15,10 @@ pub fn escaping_links(change: &Change) -> Vec<Objection> {
             FileKind::Submodule => format!("{path} is a nested repository, whose content is not in the change"),
             FileKind::Symlink if !stays_inside(path, target) => {
                 format!("{path} links to {target:?}, which can lead out of the tree")
+            }
+            // Only the pointer would be pushed, and it would lead nowhere.
+            FileKind::File | FileKind::Executable if target.starts_with("version https://git-lfs.") => {
+                format!("{path} is kept in Git LFS, so its content is not in the change")
             }
             _ => return None,
         };

@@ -4,6 +4,7 @@ mod diff;
 mod history;
 mod objects;
 mod remote;
+mod submodules;
 mod worktree;
 
 use std::{

@@ -46,6 +46,7 @@ impl Repo {
 
 impl Worktree {
     fn git(&self, repo: &Repo, args: &[&str]) -> Result<String> {
+        self.disarm_nested_repositories()?;
         let mut command = repo.command();
         command.current_dir(&self.folder).env("GIT_WORK_TREE", &self.folder).env("GIT_INDEX_FILE", self.index());
         let excludes = format!("core.excludesFile={}", self.private.join("exclude").display());
@@ -68,7 +69,7 @@ impl Worktree {
         run(command, args, b"")
     }
 
-    fn index(&self) -> PathBuf {
+    pub(super) fn index(&self) -> PathBuf {
         self.private.join("index")
     }
 
@@ -79,6 +80,11 @@ impl Worktree {
 
     /// Makes the folder hold exactly `tree`, and those untracked paths that are in `keep`.
     pub fn check_out(&self, repo: &Repo, tree: &TreeId, keep: &[String]) -> Result<()> {
+        self.fill(repo, tree, keep)?;
+        self.make_own_git(repo, tree)
+    }
+
+    pub(super) fn fill(&self, repo: &Repo, tree: &TreeId, keep: &[String]) -> Result<()> {
         let keep: Vec<_> = keep.iter().map(|path| anchored(path)).collect();
         fs::write(self.private.join("exclude"), format!("{LITTER}{}\n", keep.join("\n")))?;
         remove(&self.folder.join(".git"))?;
@@ -86,7 +92,7 @@ impl Worktree {
         let mut clean = vec!["clean", "-ffdxq"];
         clean.extend(keep.iter().flat_map(|pattern| ["-e", pattern]));
         self.git(repo, &clean)?;
-        self.make_own_git(repo, tree)
+        self.fill_submodules(repo, tree)
     }
 
     /// What the folder holds now.
