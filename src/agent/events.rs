@@ -15,7 +15,7 @@ pub struct Reader {
     error: String,
     input: String,
     output: String,
-    dollars: Option<String>,
+    pub(super) dollars: Option<String>,
 }
 
 #[derive(Debug, Default)]

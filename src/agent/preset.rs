@@ -61,6 +61,11 @@ impl Preset {
             .find(runs)
     }
 
+    /// Whether its output says what a call cost.
+    pub fn reports_cost(&self) -> bool {
+        self.read.dollars.is_some()
+    }
+
     /// The variables that the sandbox lets through to it.
     pub fn variables(&self) -> impl Iterator<Item = &String> {
         self.keys.iter().chain([&self.url]).chain(&self.pass)

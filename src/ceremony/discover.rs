@@ -158,9 +158,11 @@ fn of_findings(findings: &[&Finding], suite: &str, rules: &Rules) -> Result<Vec<
                 [only] => format!(" in {only}"),
                 [first, .., last] => format!(" from {first} to {last}"),
             };
+            // That is the rule of a tool that names none.
+            let kind = if rule == "finding" { suite } else { rule };
             entries.push(Entry {
                 id: rule.to_owned(),
-                title: clip(&one_line(&format!("No {rule} findings{place}")), 200),
+                title: clip(&one_line(&format!("No {kind} findings{place}")), 200),
                 severity: Some(Severity::Friction),
                 findings: Some(Findings { rule: rule.to_owned(), paths: Globs::literal(paths)? }),
                 ..Entry::default()

@@ -7,11 +7,14 @@ mod baseline;
 mod cycle;
 mod decide;
 mod demo;
+mod describe;
+mod doctor;
 mod drill;
 mod export;
 mod frontier;
 mod gate;
 mod import;
+mod init;
 mod next;
 mod output;
 mod pack;
@@ -28,7 +31,11 @@ use anyhow::Result;
 use clap::{Parser, Subcommand};
 
 use self::output::{Exit, Format};
-use crate::{host::process, render::progress::Progress, store::project::Project};
+use crate::{
+    host::{container, process},
+    render::progress::Progress,
+    store::project::Project,
+};
 
 /// Burns down a backlog with coding agents, and lets only measurement decide what is done.
 #[derive(Parser)]
@@ -61,6 +68,10 @@ struct Global {
 enum Command {
     /// Run real cycles on a small project, with no key, token or network
     Demo,
+    /// Recognise the project's tools, and write a config and the workflows
+    Init(init::Args),
+    /// Check that a cycle can run, and say what a night can cost
+    Doctor,
     /// Measure the working tree, and open a claim for each failure and draft
     Baseline,
     /// Take over another tool's ledger
@@ -110,11 +121,18 @@ enum Command {
     Unpark(park::Unpark),
     /// Run as a GitHub Action: read the inputs and the event, and act on them
     Action,
+    /// Print the JSON Schema of one of gap-loop's files
+    Schema { schema: crate::store::schema::Schema },
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 pub fn main() -> ExitCode {
     let Cli { command, global } = Cli::parse();
     let is_cycle = matches!(command, Command::Cycle(_) | Command::Run(_));
+    if matches!(command, Command::Action) && container::is_first_process_as_root() {
+        return container::run_unprivileged().unwrap_or_else(|error| global.format.fail(&error, false) as u8).into();
+    }
     let exit = process::supervise().and_then(|()| dispatch(command, &global));
     ExitCode::from(exit.unwrap_or_else(|error| global.format.fail(&error, is_cycle)) as u8)
 }
@@ -122,6 +140,10 @@ pub fn main() -> ExitCode {
 fn dispatch(command: Command, global: &Global) -> Result<Exit> {
     match command {
         Command::Demo => demo::run(global),
+        Command::Init(args) => init::run(args, global),
+        Command::Doctor => doctor::run(global),
+        Command::Schema { schema } => describe::schema(schema),
+        Command::Completions { shell } => describe::completions(shell),
         Command::Baseline => baseline::run(global),
         Command::Import(command) => import::run(command, global),
         Command::Pack(command) => pack::run(command, global),

@@ -115,7 +115,7 @@ fn is_linted(rules: &Rules) -> bool {
     let linter = strict::pattern!(r"(?i)lint|ruff|flake|mypy|pyright|clippy|\btsc\b|\bvet\b|bandit|biome|check");
     let is_plain_tests = |suite: &Suite| {
         suite.harness.is_empty()
-            && suite.report.is_none_or(|format| format == Format::Junit)
+            && suite.report.is_none_or(|format| format.has_tests() && format != Format::Exit)
             && !suite.run.iter().any(|line| linter.is_match(line))
     };
     !rules.config.suites.values().all(is_plain_tests) || rules.claims.values().any(|claim| claim.script().is_some())

@@ -160,7 +160,9 @@ fn config(old: &Config, new: &Config) -> Vec<Loosening> {
     for (name, before) in &old.suites {
         let after = new.suites.get(name);
         let weakens = |after: &Suite| {
-            let command = |suite: &'_ Suite| (suite.run.clone(), suite.report, suite.failing_codes.clone());
+            let command = |suite: &'_ Suite| {
+                (suite.run.clone(), suite.report, suite.report_files.clone(), suite.failing_codes.clone())
+            };
             (before.run.is_some() && command(before) != command(after))
                 || (&before.workdir, &before.rebuild) != (&after.workdir, &after.rebuild)
                 || (&before.dir, &before.recurve) != (&after.dir, &after.recurve)

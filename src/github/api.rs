@@ -17,7 +17,7 @@ use crate::model::ids::CommitId;
 const READ_THREADS: &str = "issues: read` and `pull-requests: read";
 const WRITE_THREADS: &str = "issues: write` and `pull-requests: write";
 
-fn encoded(text: &str) -> String {
+pub(super) fn encoded(text: &str) -> String {
     const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
     utf8_percent_encode(text, RESERVED).to_string()
 }

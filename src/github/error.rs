@@ -33,6 +33,9 @@ pub enum Cause {
 }
 
 impl Cause {
+    pub const PULL_REQUESTS_REMEDY: &str = "turn on \"Allow GitHub Actions to create and approve pull requests\" in Settings > Actions > \
+                 General, for the repository and its organisation";
+
     pub(super) fn of(status: StatusCode, body: &str, permission: &'static str) -> Self {
         let said = message(body);
         match status.as_u16() {
@@ -67,10 +70,7 @@ impl fmt::Display for Error {
             Cause::Permission(permission) => {
                 write!(f, "the token lacks a permission. Add `{permission}` to the job's `permissions`")
             }
-            Cause::PullRequestsForbidden => f.write_str(
-                "turn on \"Allow GitHub Actions to create and approve pull requests\" in Settings > Actions > \
-                 General, for the repository and its organisation",
-            ),
+            Cause::PullRequestsForbidden => f.write_str(Cause::PULL_REQUESTS_REMEDY),
             Cause::IssuesDisabled => f.write_str("issues are disabled. Turn on Settings > General > Features > Issues"),
             Cause::NeedsApp => f.write_str(
                 "a personal token cannot write check runs. Leave `checks-token` at its default, and add \

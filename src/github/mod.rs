@@ -5,6 +5,7 @@ mod client;
 mod error;
 pub mod event;
 pub mod runner;
+mod settings;
 pub mod types;
 
 pub use client::{Client, Site};

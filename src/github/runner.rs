@@ -31,7 +31,23 @@ pub fn event() -> Result<Event> {
 
 /// The repository that the environment names.
 pub fn site() -> Result<Site> {
-    let repository = variable("GITHUB_REPOSITORY").context("set GITHUB_REPOSITORY to the repository's owner/name")?;
+    site_of(variable("GITHUB_REPOSITORY").context("set GITHUB_REPOSITORY to the repository's owner/name")?)
+}
+
+/// As `site`, or else the repository that a clone came from, if that is on the same server.
+pub fn site_of_clone(origin: &str) -> Result<Site> {
+    if variable("GITHUB_REPOSITORY").is_some() {
+        return site();
+    }
+    let mut parts = origin.trim_end_matches('/').trim_end_matches(".git").rsplitn(3, ['/', ':']);
+    let (name, owner, rest) = (parts.next(), parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
+    let site = site_of(format!("{owner}/{}", name.unwrap_or_default()))?;
+    let host = rest.rsplit(['/', '@']).next().and_then(|host| host.split(':').next());
+    ensure!(host == site.server.host_str(), "`origin` is not on {}", site.server);
+    Ok(site)
+}
+
+fn site_of(repository: String) -> Result<Site> {
     let is_name = |name: &str| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
     let well_formed = repository.split_once('/').is_some_and(|(owner, name)| is_name(owner) && is_name(name));
     ensure!(well_formed, "GITHUB_REPOSITORY is {repository:?}, which is not owner/name");

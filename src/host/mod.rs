@@ -1,5 +1,6 @@
 //! The machine: processes, their confinement, and git.
 
+pub mod container;
 pub mod environment;
 pub mod git;
 pub mod process;

@@ -8,6 +8,14 @@ use serde::{Deserialize, Serialize};
 pub enum Format {
     /// Test cases, as JUnit XML.
     Junit,
+    /// Test cases, as `cargo test` prints them.
+    Libtest,
+    /// Test cases, as `go test -json` prints them.
+    Go,
+    /// Test cases, as `jest --json` writes them.
+    Jest,
+    /// Findings, as `eslint --format json` writes them.
+    Eslint,
     /// Findings, as SARIF 2.1.
     Sarif,
     /// Findings, as cargo's JSON messages.
@@ -16,6 +24,23 @@ pub enum Format {
     Lines,
     /// No report: the exit status is the result.
     Exit,
+}
+
+impl Format {
+    /// Whether it holds test cases, and not findings.
+    pub fn has_tests(self) -> bool {
+        matches!(self, Self::Junit | Self::Libtest | Self::Go | Self::Jest | Self::Exit)
+    }
+
+    /// Whether the command may print it in place of writing it.
+    pub fn is_printed(self) -> bool {
+        matches!(self, Self::Libtest | Self::Go | Self::Cargo | Self::Lines)
+    }
+
+    /// Whether it is text for people, which tools spread over both output streams.
+    pub fn is_prose(self) -> bool {
+        matches!(self, Self::Libtest | Self::Lines)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -1,10 +1,19 @@
 //! Runs one command or script in a prepared tree, and says what it showed.
 
-use std::{ffi::OsString, fs, io::Read, os::unix::fs::PermissionsExt, path::PathBuf};
+use std::{
+    ffi::OsString,
+    fs,
+    io::{Read, Seek, SeekFrom},
+    os::unix::fs::PermissionsExt,
+    path::{Path, PathBuf},
+};
 
 use anyhow::{Context, Result};
 
-use super::{reports, site::Site};
+use super::{
+    reports::{self, files},
+    site::Site,
+};
 use crate::{
     host::{
         process::{self, Exit, Finished, Job},
@@ -49,21 +58,24 @@ impl Stage<'_> {
         let extension = match format {
             Format::Junit => "xml",
             Format::Sarif => "sarif",
-            Format::Cargo | Format::Lines | Format::Exit => "txt",
+            Format::Jest | Format::Eslint => "json",
+            _ => "txt",
         };
         let (report, printed) = (scratch.path().join(format!("report.{extension}")), scratch.path().join("printed"));
         env.push(("GAP_LOOP_REPORT".into(), report.clone().into()));
-        let is_printed = matches!(format, Format::Cargo | Format::Lines);
-        let cwd = self.site.root().join(self.rules.workdir(suite));
+        let root = self.site.root();
+        let cwd = root.join(self.rules.workdir(suite));
+        files::clear(root, &cwd, &suite.report_files).context("could not remove earlier reports")?;
         let finished = process::run(Job {
-            argv: process::shell(&if format == Format::Lines { format!("exec 2>&1; {line}") } else { line.clone() }),
+            argv: process::shell(&if format.is_prose() { format!("exec 2>&1; {line}") } else { line.clone() }),
             cwd: &cwd,
             env,
             stdin: None,
-            stdout: is_printed.then_some(&printed),
+            stdout: format.is_printed().then_some(&printed),
             timeout: suite.command_timeout(),
             sandbox: &self.sandbox,
         })?;
+        let written = [files::below(&report), files::matching(root, &cwd, &suite.report_files)].concat();
         let read = match finished.exit {
             Exit::TimedOut(_) => {
                 Err(format!("the command {}; if a test hangs, a timeout for each test makes it RED", finished.exit))
@@ -72,8 +84,11 @@ impl Stage<'_> {
                 Err(format!("the command ended with {}", finished.exit))
             }
             _ if format == Format::Exit => self.single_case(name, suite, &finished),
-            _ if report.exists() => reports::read(format, &report, self.site.root(), &cwd),
-            _ if is_printed => reports::read(format, &printed, self.site.root(), &cwd),
+            _ if !written.is_empty() => reports::read_all(format, &written, root, &cwd),
+            exit if !suite.report_files.is_empty() => {
+                Err(format!("the command ended with {exit} and wrote none of its `report_files`"))
+            }
+            _ if format.is_printed() => reports::read(format, &printed, root, &cwd),
             exit => Err(format!("the command ended with {exit} and wrote no report to $GAP_LOOP_REPORT")),
         };
         let agreed = read.and_then(|reading| match reading.counts() {
@@ -82,12 +97,8 @@ impl Stage<'_> {
         });
         Ok(match agreed {
             Ok(reading) => SuiteRun::Read(Measured::new(reading, finished.exit.success())),
-            Err(cause) if format == Format::Lines => {
-                let output = crate::host::secrets::redact(&process::plain(&start_of(
-                    reports::open(&printed).ok().map(|(file, _)| file),
-                    4096,
-                )))
-                .into_owned();
+            Err(cause) if format.is_prose() => {
+                let output = crate::host::secrets::redact(&process::plain(&end_of(&printed, 8192))).into_owned();
                 SuiteRun::Unread(self.run(Verdict::Broken, Some(cause), &Finished { output, ..finished }))
             }
             Err(cause) => SuiteRun::Unread(self.run(Verdict::Broken, Some(cause), &finished)),
@@ -143,6 +154,17 @@ fn start_of(file: Option<fs::File>, bytes: u64) -> String {
     // A file that cannot be read starts with nothing, and running it says why.
     let _ = file.map(|file| file.take(bytes).read_to_end(&mut start));
     String::from_utf8_lossy(&start).into_owned()
+}
+
+fn end_of(file: &Path, bytes: u64) -> String {
+    let mut end = Vec::new();
+    // The command could have put a link or a pipe in its place. Without it, the cause stands alone.
+    if let Ok((mut file, length)) = reports::open(file) {
+        let _ = file
+            .seek(SeekFrom::Start(length.saturating_sub(bytes)))
+            .and_then(|_| file.take(bytes).read_to_end(&mut end));
+    }
+    String::from_utf8_lossy(&end).into_owned()
 }
 
 /// How to run a script. It needs no executable bit, which many checkouts lose.

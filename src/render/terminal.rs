@@ -200,7 +200,10 @@ fn suite(suite: &SuiteRow) -> String {
         |before: usize, now: usize| if before == now { now.to_string() } else { format!("{before} → {now}") };
     let said = match (&suite.reason, suite.kind) {
         (Some(reason), _) => format!("{RED}{}{RED:#} {}", Verdict::Broken, plain(reason)),
-        (None, SuiteKind::Findings) => format!("{} findings", change(before.findings, now.findings)),
+        (None, SuiteKind::Findings) => match change(before.findings, now.findings) {
+            one if one == "1" => count(1, "finding"),
+            some => format!("{some} findings"),
+        },
         (None, _) => {
             let others = [
                 (before.failed, now.failed, "failed"),

@@ -8,6 +8,7 @@ use super::{
     ledger::Entry,
     prose,
     rules::Rules,
+    schema,
     source::{Files, Source},
 };
 use crate::{
@@ -85,7 +86,12 @@ impl Rules {
             let new = own.iter().filter(|amendment| !self.claims.contains_key(amendment.entry.id.as_str()));
             let items = new.map(|amendment| amendment.text.clone().map_or_else(|| amendment.entry.to_item(), Ok));
             let fate = |entry: &Entry| Some(by_id.get(&entry.id).map_or(entry, |wanted| wanted).clone());
-            writes.push(ledger.edit(fate, &items.collect::<Result<Vec<_>>>()?)?.source);
+            let mut edited = ledger.edit(fate, &items.collect::<Result<Vec<_>>>()?)?.source;
+            if ledger.source.text.is_empty() {
+                let config = files.read_yaml(&format!("{}/config", self.home()))?.unwrap_or_default();
+                edited.text.insert_str(0, &schema::ledger_modeline(&config.text).unwrap_or_default());
+            }
+            writes.push(edited);
 
             let claims = own.iter().filter_map(|a| Some((a.entry.to_claim(suite).ok()?, self.note(&a.entry))));
             let path = self.prose_path(suite);

@@ -69,6 +69,9 @@ pub struct Suite {
     pub run: Option<String>,
     #[serde(deserialize_with = "yaml::maybe_any_case")]
     pub report: Option<Format>,
+    /// Where the command leaves its reports, if not in `$GAP_LOOP_REPORT`. Globs, from `workdir`.
+    #[serde(deserialize_with = "yaml::list")]
+    pub report_files: Globs,
     /// With `report: exit`, the exit codes that mean a failure. Others but 0 are BROKEN. The default is 1.
     pub failing_codes: Vec<i32>,
     /// A free fix, tried before any agent. `$GAP_LOOP_RULE` names the claim's rule.
@@ -222,7 +225,8 @@ impl Config {
         for (name, suite) in &self.suites {
             let at = |key| ["suites", name, key];
             require(is_name(name), &["suites", name], "this is not a usable name", NAME_HELP);
-            let reports = "say what it writes to $GAP_LOOP_REPORT: junit, sarif, cargo, lines or exit";
+            let reports =
+                "say what it writes to $GAP_LOOP_REPORT: junit, libtest, go, jest, sarif, eslint, cargo, lines or exit";
             require(suite.run.is_none() || suite.report.is_some(), &at("run"), "`run` needs a `report`", reports);
             require(
                 suite.report.is_none() || suite.run.is_some(),
@@ -283,10 +287,10 @@ impl Config {
     }
 }
 
-pub(super) const NAME_HELP: &str = "use up to 100 letters, digits, `.`, `_` and `-`, and start with a letter or digit";
+pub const NAME_HELP: &str = "use up to 100 letters, digits, `.`, `_` and `-`, and start with a letter or digit";
 
 /// Names go into paths, commands and commit trailers, so they hold nothing that needs quoting.
-pub(super) fn is_name(name: &str) -> bool {
+pub fn is_name(name: &str) -> bool {
     name.len() <= 100
         && name.starts_with(char::is_alphanumeric)
         && name.chars().all(|c| c.is_alphanumeric() || "._-".contains(c))

@@ -1,5 +1,6 @@
 //! What gap-loop reads and keeps: config, ledger, prose, the state branch, receipts and the outbox.
 
+pub mod address;
 pub mod agents;
 pub mod amend;
 pub mod branch;
@@ -16,6 +17,7 @@ pub mod receipts;
 pub mod recurve;
 pub mod rules;
 pub mod runs;
+pub mod schema;
 pub mod source;
 pub mod state;
 pub mod stopping;

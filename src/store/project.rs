@@ -43,9 +43,7 @@ impl Project {
     /// The config and ledgers in the working tree.
     pub fn rules(&self) -> Result<Rules> {
         Rules::load(self.disk(), &self.prefix)?.ok_or_else(|| {
-            Problem::new(format!("there is no {HOME}/config.yaml here"))
-                .help("write one that names a suite: docs/config.md shows how")
-                .into()
+            Problem::new(format!("there is no {HOME}/config.yaml here")).help("run `gap-loop init` to write one").into()
         })
     }
 

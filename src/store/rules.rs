@@ -98,7 +98,7 @@ impl Rules {
                 fault("id", format!("suite {} has this id already", other.suite)).help("give each claim its own id")
             );
         }
-        let has_tests = matches!(settings.report, Some(Format::Junit | Format::Exit));
+        let has_tests = settings.report.is_some_and(Format::has_tests);
         match claim.live_probe() {
             Some(Probe::Tests(_)) if !has_tests => {
                 return Err(fault("tests", format!("suite {suite} reports no tests"))

@@ -16,6 +16,7 @@ mod rulings;
 #[cfg(target_os = "linux")]
 mod sandbox;
 mod score;
+mod setup;
 mod staging;
 mod stopping;
 pub mod support;

@@ -50,9 +50,10 @@ const CACHES: &str = "
 ";
 
 /// A rule needs a folder that exists, so these are made for the tools that are installed.
-const FIRST_USE: [(&str, &str); 4] = [
+const FIRST_USE: [(&str, &str); 5] = [
     ("cargo", "$CARGO_HOME/registry $CARGO_HOME/git"),
     ("go", "$GOPATH/pkg $XDG_CACHE_HOME/go-build $GOCACHE $GOMODCACHE"),
+    ("mvn", "~/.m2/repository ~/.m2/wrapper"),
     ("npm", "~/.npm $NPM_CONFIG_CACHE $npm_config_cache"),
     ("uv", "$XDG_CACHE_HOME/uv $UV_CACHE_DIR"),
 ];

@@ -7,7 +7,7 @@ use quick_xml::escape::resolve_xml_entity;
 use quick_xml::events::{BytesStart, Event};
 use quick_xml::{Reader, XmlVersion};
 
-use super::{Origin, push};
+use super::{NO_CASES, Origin, push};
 use crate::model::reading::{Case, Outcome};
 use crate::model::text::{clip, last_lines, one_line};
 
@@ -77,7 +77,7 @@ pub fn read(text: impl BufRead, origin: &mut Origin) -> Result<Vec<Case>, String
     match walk {
         Walk { seen_root: false, .. } => Err("the report is not JUnit XML: it has no <testsuite>".into()),
         Walk { open, .. } if !open.is_empty() => Err("the report is cut short: an element is never closed".into()),
-        Walk { cases, .. } if cases.is_empty() => Err("the report has no test cases".into()),
+        Walk { cases, .. } if cases.is_empty() => Err(NO_CASES.into()),
         Walk { cases, .. } => Ok(cases),
     }
 }

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{Origin, push, unreadable};
+use super::{Origin, pattern, push, unreadable};
 use crate::host::process::plain;
 use crate::model::reading::Finding;
 
@@ -28,10 +28,6 @@ static RULES: LazyLock<[Regex; 3]> = LazyLock::new(|| {
     ]
     .map(pattern)
 });
-
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("the pattern is valid")
-}
 
 pub fn read(text: impl BufRead, origin: &mut Origin) -> Result<Vec<Finding>, String> {
     let mut findings = Vec::new();

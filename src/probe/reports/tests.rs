@@ -267,3 +267,115 @@ a.cc:9:4:   required from here\nFound 2 errors in 1 file\n";
     assert_eq!(entries(Format::Lines, chatter), [""; 0]);
     assert_eq!(entries(Format::Lines, ""), [""; 0]);
 }
+
+const CARGO_TEST: &str = "   Compiling calc v0.1.0 (ROOT)
+     Running unittests src/lib.rs (target/debug/deps/calc-0123456789abcdef)
+
+running 4 tests
+test tests::slow ... ignored, needs a network
+from a child processtest tests::adds ... ok
+test tests::overflows - should panic ... ok
+test tests::halves ... FAILED
+
+failures:
+
+---- tests::halves stdout ----
+running 1 test
+test inner ... ok
+test result: ok. 1 passed; 0 failed; 0 ignored; 0 measured; 0 filtered out; finished in 0.00s
+    tests::adds
+left: 2
+
+failures:
+    tests::halves
+
+test result: FAILED. 2 passed; 1 failed; 1 ignored; 0 measured; 0 filtered out; finished in 0.00s
+
+error: test failed, to rerun pass `--lib`
+     Running tests/own.rs (target/debug/deps/own-0123456789abcdef)
+error: test failed, to rerun pass `--test own`
+   Doc-tests calc
+
+running 1 test
+test top.rs - Calc::add (line 5) - compile fail ... ok
+
+test result: ok. 1 passed; 0 failed; 0 ignored; 0 measured; 0 filtered out; finished in 0.10s
+";
+
+#[test]
+fn cargo_tests_are_told_from_what_they_print() {
+    let expected = [
+        "Skipped calc::tests::slow",
+        "Passed calc::tests::adds",
+        "Passed calc::tests::overflows",
+        "Failed calc::tests::halves",
+        "Failed own::(as a whole)",
+        "Passed top.rs::Calc.add (example)",
+    ];
+    assert_eq!(entries(Format::Libtest, CARGO_TEST), expected);
+    assert_eq!(entries(Format::Libtest, &CARGO_TEST.replace('\n', "\r\n")), expected);
+    let read = reading(Format::Libtest, CARGO_TEST, String::into_bytes).unwrap();
+    assert!(read.cases()[3].message.ends_with("left: 2"));
+}
+
+#[test]
+fn cargo_tests_that_crash_or_do_not_compile_or_add_up_are_broken() {
+    assert_broken(Format::Libtest, CARGO_TEST.split("failures:").next().unwrap(), "calc crashed");
+    assert_broken(Format::Libtest, &CARGO_TEST.replace("2 passed; 1 failed", "3 passed; 0 failed"), "totals differ");
+    assert_broken(Format::Libtest, "error: could not compile `calc` (lib test)\n", "could not compile `calc`");
+    assert_broken(Format::Libtest, "    Finished `test` profile\n", "no tests");
+}
+
+fn go_events(events: &[(&str, &str, &str)]) -> String {
+    let event =
+        |(action, package, test): &(&str, &str, &str)| json!({"Action": action, "Package": package, "Test": test});
+    events.iter().map(|fields| format!("{}\n", event(fields))).collect()
+}
+
+#[test]
+fn a_go_test_that_never_ends_has_failed_and_a_package_that_never_ends_is_broken() {
+    let events = [
+        ("run", "m/a", "TestOne"),
+        ("pass", "m/a", "TestOne"),
+        ("skip", "m/a", "TestTwo/slow"),
+        ("run", "m/a", "TestExits"),
+        ("fail", "m/b", ""),
+        ("skip", "m/empty", ""),
+        ("fail", "m/a", ""),
+    ];
+    let expected =
+        ["Passed m/a::TestOne", "Skipped m/a::TestTwo/slow", "Failed m/b::(does not load)", "Failed m/a::TestExits"];
+    assert_eq!(entries(Format::Go, &go_events(&events)), expected);
+    assert_eq!(entries(Format::Go, "FAIL\tm/old [build failed]\n"), ["Failed m/old::(does not load)"]);
+    assert_broken(Format::Go, &go_events(&events[..6]), "m/a never end");
+    assert_broken(Format::Go, "ok  \tm/a\t0.002s\n", "-json");
+}
+
+#[test]
+fn a_jest_file_that_fails_with_no_failing_test_does_not_load() {
+    let tests = json!([{"fullName": "sum adds", "status": "passed"}, {"fullName": "later", "status": "todo"}]);
+    let report = json!({"testResults": [
+        {"name": "ROOT/app/a.test.js", "status": "passed", "assertionResults": tests},
+        {"name": "ROOT/app/b.test.js", "status": "failed", "message": "SyntaxError", "assertionResults": []},
+    ]})
+    .to_string();
+    let expected =
+        ["Passed app/a.test.js::sum adds", "Skipped app/a.test.js::later", "Failed app/b.test.js::(does not load)"];
+    assert_eq!(entries(Format::Jest, &report), expected);
+    assert_broken(Format::Jest, &report[..40], "cut short");
+    assert_broken(Format::Jest, r#"{"testResults": []}"#, "no test cases");
+}
+
+#[test]
+fn an_eslint_finding_counts_when_it_is_suppressed_or_has_no_rule() {
+    let report = json!([{
+        "filePath": "ROOT/app/a.js",
+        "messages": [{"ruleId": null, "severity": 2, "message": "Parsing error", "line": 1}],
+        "suppressedMessages": [{"ruleId": "no-var", "severity": 1, "message": "Use let", "line": 3}],
+    }]);
+    assert_eq!(
+        entries(Format::Eslint, &report.to_string()),
+        ["error app/a.js:1 Parsing error", "no-var app/a.js:3 Use let"]
+    );
+    assert_broken(Format::Eslint, "[]", "no file");
+}

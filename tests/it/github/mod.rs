@@ -1,5 +1,6 @@
 //! `gap-loop action` and `gap-loop publish` against the fake GitHub, each run in a fresh shallow clone.
 
+mod act;
 mod auto_merge;
 mod client;
 mod commands;

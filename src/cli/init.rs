@@ -1,0 +1,70 @@
+//! `gap-loop init`.
+
+use anyhow::Result;
+use clap::{ValueEnum, builder::PossibleValuesParser};
+
+use super::{Exit, Global};
+use crate::{
+    agent::Preset,
+    ceremony::init::{self, Options, Suite},
+    model::{report::Report, verdict::GateResult},
+    store::{
+        address::{Address, UNPUBLISHED},
+        agents::PresetName,
+    },
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Add a suite for any other tool, such as 'tests=make test' or 'lint:lines=flake8'
+    #[arg(long = "suite", value_name = "NAME[:FORMAT]=COMMAND")]
+    suites: Vec<Suite>,
+    /// The agent that works on the gaps
+    #[arg(long, default_value = "claude", value_parser = agents())]
+    agent: String,
+    /// Where the workflows find gap-loop's action, such as in your own copy of its repository
+    #[arg(long, value_name = "OWNER/NAME@REF")]
+    action: Option<Address>,
+}
+
+fn agents() -> PossibleValuesParser {
+    PossibleValuesParser::new(
+        PresetName::value_variants().iter().filter_map(ValueEnum::to_possible_value).chain(["none".into()]),
+    )
+}
+
+pub fn run(args: Args, global: &Global) -> Result<Exit> {
+    let agent = PresetName::from_str(&args.agent, false).ok();
+    let options = Options { suites: args.suites, agent, action: args.action.unwrap_or_else(Address::own) };
+    let outcome = init::run(&global.directory, &options)?;
+
+    let line = |(path, is_new): &(String, bool)| format!("{} {path}", if *is_new { "wrote" } else { "kept " });
+    let wrote = |end: &str| outcome.files.iter().any(|(path, is_new)| *is_new && path.ends_with(end));
+    let mut notes = Vec::new();
+    if !wrote("config.yaml") && !options.suites.is_empty() {
+        notes.push("The config was there already, so add your suite to it by hand.".to_owned());
+    }
+    if wrote(".yml") && !options.action.is_published() {
+        notes.push(format!(
+            "gap-loop has no public address yet. In the workflows, replace {UNPUBLISHED} and its tag\n\
+             with your own copy of its repository. `init --action OWNER/NAME@REF` does so from the start."
+        ));
+    }
+    let secret = agent.map(|agent| format!("add the secret {}, and ", Preset::of(agent).keys[0])).unwrap_or_default();
+    notes.push(format!(
+        "Next:\n  gap-loop baseline    measures the project, and opens a claim for each failure\n  \
+         git add -A && git commit\n  gap-loop doctor      checks that a cycle can run\n\n\
+         On GitHub, {secret}let Actions create pull requests (Settings > Actions)."
+    ));
+    let report = Report {
+        result: GateResult::Pass,
+        better: outcome.files.iter().map(line).collect(),
+        notes,
+        ..Report::default()
+    };
+    let found =
+        if outcome.tools.is_empty() { String::new() } else { format!("Found {}.\n\n", outcome.tools.join(", ")) };
+    global
+        .format
+        .show(&report, |report| format!("{found}{}\n\n{}\n", report.better.join("\n"), report.notes.join("\n\n")))
+}
