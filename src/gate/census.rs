@@ -32,7 +32,10 @@ struct Pair<'a> {
 pub fn compare(sides: Comparison, suite: &str, before: Option<&Measured>, after: &Measured, tally: &mut Tally) {
     let owners = owners(suite, after, sides.head.rules());
     let pairs = pair_up(before, after, sides.change);
+    let passing = |run: &Measured, claim| run.cases_of(claim).iter().filter(|c| c.outcome == Outcome::Passed).count();
+    let passes_less = |claim| before.is_some_and(|before| passing(after, claim) < passing(before, claim));
     let (mut lost, mut new_passes, mut fixed, mut unclaimed) = (Vec::new(), 0, 0, Vec::new());
+    let (mut gone_failures, mut new_failures) = (0, 0);
     for (name, Pair { before, after, case }) in
         pairs.iter().filter(|(_, pair)| pair.before.flaky + pair.after.flaky == 0)
     {
@@ -40,15 +43,17 @@ pub fn compare(sides: Comparison, suite: &str, before: Option<&Measured>, after:
         let owner = case.and_then(|case| owners.get(case.id.as_str()));
         let is_claimed = owner.is_some_and(|claim| claim.expects_red());
         if let Some(case) = case.filter(|_| after.failed > before.failed) {
-            let objection = match after.passed < before.passed {
-                true => Some(Objection::new(Rule::TestRegressed, format!("{} passed, and now fails", case.id))),
-                false if is_claimed => None,
-                false => Some(Objection::new(
-                    Rule::UnclaimedFailure,
-                    format!("{} fails, and no open claim covers it", case.id),
-                )),
+            let fault = if after.passed < before.passed {
+                Some((Rule::TestRegressed, "passed, and now fails"))
+            } else if !is_claimed {
+                Some((Rule::UnclaimedFailure, "fails, and no open claim covers it"))
+            } else if case.is_load_error() && owner.is_some_and(|claim| passes_less(claim)) {
+                Some((Rule::TestRegressed, "stands where tests passed"))
+            } else {
+                None
             };
-            if let Some(objection) = objection {
+            if let Some((rule, what)) = fault {
+                let objection = Objection::new(rule, format!("{} {what}", case.id));
                 let claim = owner.map(|claim| claim.id.clone());
                 tally.worse.push(Objection { claim, place: case.place.clone(), ..objection.showing(&case.message) });
                 tally.losses.suites.insert(suite.to_owned());
@@ -60,6 +65,8 @@ pub fn compare(sides: Comparison, suite: &str, before: Option<&Measured>, after:
             let is_gone = sides.is_strict && ran_after + after.skipped < ran_before + before.skipped;
             let missing = ran_before.saturating_sub(ran_after).max(usize::from(is_gone));
             lost.extend(std::iter::repeat_n((name, after.skipped > before.skipped), missing));
+            gone_failures += if case.is_none() { before.failed } else { 0 };
+            new_failures += if ran_before == 0 { after.failed } else { 0 };
         }
         let passes = after.passed.saturating_sub(before.passed);
         let mended = passes.min(before.failed.saturating_sub(after.failed));
@@ -83,10 +90,9 @@ pub fn compare(sides: Comparison, suite: &str, before: Option<&Measured>, after:
         tally.worse.push(Objection::new(Rule::ExitDisagrees, message));
     }
 
-    // Outside `--strict`, a test that vanishes while a new one passes was probably renamed.
-    let is_skipped = |&(_, is_skipped): &(_, bool)| is_skipped;
-    let renamed =
-        if sides.is_strict { 0 } else { new_passes.min(lost.iter().filter(|test| !is_skipped(test)).count()) };
+    // Outside `--strict`, a test that vanishes was probably renamed if a new one passes, or fails as it did.
+    let gone = lost.iter().filter(|(_, is_skipped)| !is_skipped).count();
+    let renamed = if sides.is_strict { 0 } else { gone.min(new_passes + gone_failures.min(new_failures)) };
     if lost.len() > renamed {
         tally.losses.suites.insert(suite.to_owned());
         let names =

@@ -7,7 +7,7 @@ use crate::{
     host::secrets,
     model::{
         approval::Approvals,
-        change::{Change, FileChange},
+        change::{Change, FileChange, Line},
         claim::Globs,
         matrix::Matrix,
         objection::Objection,
@@ -139,14 +139,16 @@ fn readings(matrix: &Matrix) -> Vec<&Reading> {
 fn secret(file: &FileChange, change: &Change) -> Option<Objection> {
     let is_moved =
         |text: &str| change.files.iter().flat_map(|file| &file.removed).any(|line| line.text.trim() == text.trim());
-    let added = || file.added.iter().map(|line| line.text.as_str());
-    // A private key takes several lines, so the lines are searched together first.
-    let kind = secrets::find(&file.path).or_else(|| secrets::find(&added().collect::<Vec<_>>().join("\n")))?;
-    let mut lines = file.added.iter().filter(|line| secrets::find(&line.text).is_some()).peekable();
-    let line = match lines.peek() {
-        Some(_) => Some(lines.find(|line| !is_moved(&line.text))?.number),
-        None => None,
+    let is_secret = |line: &&Line| secrets::find(&line.text).is_some();
+    // A private key takes several lines, so the lines are searched together.
+    let kind_in = |lines: &[&Line]| {
+        let text: Vec<_> = lines.iter().map(|line| line.text.as_str()).collect();
+        secrets::find(&file.path).or_else(|| secrets::find(&text.join("\n")))
     };
+    let mut lines: Vec<_> = file.added.iter().collect();
+    kind_in(&lines)?;
+    lines.retain(|line| !(is_secret(line) && is_moved(&line.text)));
+    let (kind, line) = (kind_in(&lines)?, lines.into_iter().find(is_secret).map(|line| line.number));
     let path = secrets::redact(&file.path);
     Some(Objection::new(Rule::Secret, format!("{path} gains a credential: {kind}")).at(&path, line))
 }

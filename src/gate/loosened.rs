@@ -12,7 +12,7 @@ use super::Gate;
 use crate::{
     host::git::{Content, Repo},
     model::{
-        approval::Edit,
+        approval::{Approvals, Edit},
         change::{Change, FileChange},
         claim::{Claim, Class, Status},
         ids::{ClaimId, Digest, TreeId},
@@ -75,40 +75,13 @@ impl Loosening {
 
 /// The loosenings that nobody has approved.
 pub fn find(gate: &Gate, base: &Known, head: &Subject, change: &Change) -> Result<(Edited, Vec<Loosening>)> {
-    let (old, new) = (base.rules(), &*head.rules);
-    let files = ProbeFiles::of(old, new, change);
-    let is_edited = |claim: &&Claim| {
-        let before = old.claims.get(&claim.id);
-        let is_changed = before.is_none_or(|before| before.probe != claim.probe || before.suite != claim.suite)
-            || files.touch(claim);
-        claim.script().is_some() && is_changed && (before.is_some() || claim.status == Status::Closed)
-    };
-    let doubted: Vec<_> = new.claims.values().filter(is_edited).collect();
+    let doubted = doubted(base.rules(), &head.rules, change);
     let verdicts_on = |tree: &TreeId, claims: &[&Claim]| -> Result<Edited> {
         let matrix = gate.base_bench.measure_earlier(head, tree, claims)?;
         Ok(matrix.probes.into_iter().map(|(id, probe)| (id, probe.run.verdict)).collect())
     };
     let edited = if doubted.is_empty() { Edited::new() } else { verdicts_on(&base.subject.tree, &doubted)? };
-
-    let mut found = config(&old.config, &new.config);
-    let mut guarded = Vec::new();
-    for before in old.claims.values().filter(|claim| claim.status != Status::Retired) {
-        // An open claim's probe is anyone's to improve, as long as it still sees the fault.
-        let was = base.matrix.verdict(before);
-        let sees_less = edited
-            .get(&before.id)
-            .is_some_and(|&now| was != Some(Verdict::Green) && (was, now) != (Some(Verdict::Red), Verdict::Red));
-        let is_guarded = before.status == Status::Closed || sees_less;
-        guarded.extend((is_guarded && before.script().is_some()).then_some(before));
-        let after = new.claims.get(&before.id);
-        if let Some(what) = claim(before, after, was, is_guarded, gate) {
-            let edit =
-                Edit { subject: format!("claim {}", before.id), before: terms(Some(before)), after: terms(after) };
-            found.push(Loosening::new(Part::Claim(before.id.clone()), format!("it {what}"), [edit]));
-        }
-    }
-    found.extend(files.loosenings(&guarded));
-    found.retain(|loosening| !gate.approvals.pending(&loosening.objection.edits).is_empty());
+    let mut found = compare(base, &head.rules, change, &edited, gate.approvals);
 
     // The tree on which a claim was RED is its trap. Whoever approves a new probe should know if it escapes.
     for Loosening { objection, .. } in &mut found {
@@ -123,6 +96,54 @@ pub fn find(gate: &Gate, base: &Known, head: &Subject, change: &Change) -> Resul
         }
     }
     Ok((edited, found))
+}
+
+/// The claims whose script the change edits, or adds and closes at once.
+pub fn doubted<'a>(old: &Rules, new: &'a Rules, change: &Change) -> Vec<&'a Claim> {
+    let files = ProbeFiles::of(old, new, change);
+    let is_edited = |claim: &&Claim| {
+        let before = old.claims.get(&claim.id);
+        let is_changed = before.is_none_or(|before| before.probe != claim.probe || before.suite != claim.suite)
+            || files.touch(claim);
+        claim.script().is_some() && is_changed && (before.is_some() || claim.status == Status::Closed)
+    };
+    new.claims.values().filter(is_edited).collect()
+}
+
+/// The same as [`find`], once the doubted scripts have run on the base's code.
+pub fn compare(base: &Known, new: &Rules, change: &Change, edited: &Edited, approvals: &Approvals) -> Vec<Loosening> {
+    let old = base.rules();
+    let mut found = config(&old.config, &new.config);
+    let mut guarded = Vec::new();
+    for before in old.claims.values().filter(|claim| claim.status != Status::Retired) {
+        // An open claim's probe is anyone's to improve, as long as it still sees the fault.
+        let was = base.matrix.verdict(before);
+        let after = new.claims.get(&before.id);
+        let now = edited.get(&before.id).copied().or_else(|| swapped(before, after?, &base.matrix));
+        let is_guarded = before.status == Status::Closed || now.is_some_and(|now| sees_less(was, now));
+        guarded.extend((is_guarded && before.script().is_some()).then_some(before));
+        if let Some(what) = claim(before, after, was, is_guarded, approvals) {
+            let edit =
+                Edit { subject: format!("claim {}", before.id), before: terms(Some(before)), after: terms(after) };
+            found.push(Loosening::new(Part::Claim(before.id.clone()), format!("it {what}"), [edit]));
+        }
+    }
+    found.extend(ProbeFiles::of(old, new, change).loosenings(&guarded));
+    found.retain(|loosening| !approvals.pending(&loosening.objection.edits).is_empty());
+    found
+}
+
+/// The verdict on the base's code of tests or findings that replace a script, or with which a claim closes.
+/// Others may be edited freely: they follow renamed files, and `baseline` claims again whatever they let go.
+fn swapped(old: &Claim, new: &Claim, base: &Matrix) -> Option<Verdict> {
+    let matters = old.script().is_some() || new.status == Status::Closed;
+    (matters && new.script().is_none() && (&old.suite, &old.probe) != (&new.suite, &new.probe))
+        .then(|| base.verdict(new).unwrap_or(Verdict::Broken))
+}
+
+/// Whether a new probe may miss a fault of the base's code that the old one saw.
+fn sees_less(old: Option<Verdict>, new: Verdict) -> bool {
+    old != Some(Verdict::Green) && (old, new) != (Some(Verdict::Red), Verdict::Red)
 }
 
 fn config(old: &Config, new: &Config) -> Vec<Loosening> {
@@ -183,7 +204,13 @@ fn config(old: &Config, new: &Config) -> Vec<Loosening> {
 }
 
 /// What the change does to loosen a claim, if anything.
-fn claim(old: &Claim, new: Option<&Claim>, was: Option<Verdict>, is_guarded: bool, gate: &Gate) -> Option<String> {
+fn claim(
+    old: &Claim,
+    new: Option<&Claim>,
+    was: Option<Verdict>,
+    is_guarded: bool,
+    approvals: &Approvals,
+) -> Option<String> {
     let id = &old.id;
     let Some(new) = new else { return Some(format!("drops the {} claim {id}", old.status)) };
     let is_reopened_rightly = new.status == Status::Open && (old.status != Status::Closed || was == Some(Verdict::Red));
@@ -191,7 +218,7 @@ fn claim(old: &Claim, new: Option<&Claim>, was: Option<Verdict>, is_guarded: boo
     if new.status != old.status
         && new.status != Status::Closed
         && !is_reopened_rightly
-        && !gate.approvals.has_disposed(id, new.status)
+        && !approvals.has_disposed(id, new.status)
     {
         Some(format!("turns {id} from {} to {}", old.status, new.status))
     } else if is_waived(&old.oracle_waiver, &new.oracle_waiver) || is_waived(&old.trap_waiver, &new.trap_waiver) {

@@ -15,6 +15,8 @@ mod must_fail;
 pub mod proof;
 pub mod strict;
 pub mod summary;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeMap;
 

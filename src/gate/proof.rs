@@ -31,6 +31,7 @@ pub fn progress(claim: &Claim, before: &Matrix, after: &Matrix) -> Option<String
     let (old, new) = (before.standing(claim)?, after.standing(claim)?);
     let fails_to_load =
         |matrix: &Matrix| Some(matrix.measured(&claim.suite)?.cases_of(claim).iter().any(|case| case.is_load_error()));
+    let is_read = |matrix: &Matrix| matrix.measured(&claim.suite).is_some();
     let (is_better, noun) = match claim.probe.as_ref()? {
         Probe::Script(_) => {
             return (old.verdict == Verdict::Red && new.verdict == Verdict::Green).then(|| "RED → GREEN".to_owned());
@@ -39,7 +40,7 @@ pub fn progress(claim: &Claim, before: &Matrix, after: &Matrix) -> Option<String
             return Some(format!("its tests load again, with {}", new.detail));
         }
         Probe::Tests(_) => (new.remaining < old.remaining && !fails_to_load(after)?, "failing tests"),
-        Probe::Findings { .. } => (new.remaining < old.remaining && after.measured(&claim.suite).is_some(), "findings"),
+        Probe::Findings { .. } => (new.remaining < old.remaining && is_read(before) && is_read(after), "findings"),
     };
     is_better.then(|| format!("{} → {} {noun}", old.remaining, new.remaining))
 }
