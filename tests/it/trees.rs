@@ -176,7 +176,7 @@ fn what_a_refused_change_leaves_in_the_gates_tree_closes_nothing() {
             &[],
         );
         repo.agent(&format!(
-            "if grep -q answer app.sh; then echo : >app.sh; else echo 'echo yes >{planted}' >>app.sh; fi"
+            "if grep -q answer app.sh; then echo 'echo hi' >app.sh; else echo 'echo yes >{planted}' >>app.sh; fi"
         ))
         .commit("Start");
         repo.run(&["run"]).stops("STOP-HITL").says(verdict);

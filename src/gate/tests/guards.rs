@@ -21,7 +21,7 @@ fn each_author_is_bound_by_their_own_rules() {
     let (twice, both) = (&*format!("{refused}, {refused}"), &*format!("{refused}, {asked}"));
     let (protected, book) = (["", "", "", "", refused, refused, asked], ["", "", "", refused, refused, twice, both]);
     let (blemish, silenced, secret) = ("blemish suppression", "fail suppression", "fail secret");
-    let token = format!("ghp_{}", "a1B2".repeat(9));
+    let token = format!("ghp_{}", "a1B2c3D4e5F6".repeat(3));
     for (path, text, expected) in [
         ("a.py", "x = 1", [""; 7]),
         ("db/1.sql", "x", ["", hard, hard, hard, hard, hard, hard]),
@@ -73,7 +73,7 @@ fn the_rules_see_what_the_base_reported() {
 
 #[test]
 fn a_secret_may_move_but_not_bring_another() {
-    let [old, new] = ["a1B2", "c3D4"].map(|four| format!("ghp_{}\n", four.repeat(9)));
+    let [old, new] = ["a1B2c3D4e", "f5G6h7I8j"].map(|nine| format!("ghp_{}\n", nine.repeat(4)));
     let key =
         format!("-----BEGIN RSA {0}-----\n{1}\n{1}\n-----END RSA {0}-----\n", "PRIVATE KEY", "MIIEo1wI".repeat(8));
     let lines = |added: &str| {
