@@ -209,7 +209,7 @@ fn cargo_builds_in_the_sandbox() {
 fn npm_builds_in_the_sandbox() {
     let build =
         r#"npm init -y; npm install --no-audit ms; npm ci --no-audit; node -p '"built-" + require("ms")("42ms")'"#;
-    builds_unconfigured(Machine::new(), build, "npm config get cache");
+    builds_unconfigured(Machine::new(), build, "npm config get cache 2>/dev/null");
 }
 
 #[test]
