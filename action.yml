@@ -20,6 +20,12 @@ inputs:
   strict:
     description: Whether the gate adds the rules for machine-written changes.
     default: "false"
+  shard:
+    description: I/N makes the gate measure only that share. With merge, it judges what the shards measured.
+    default: ""
+  cache:
+    description: Whether verdicts are kept in .git/gap-loop/cache and reused.
+    default: "true"
   dry-run:
     description: Whether to print each write to GitHub instead of making it. Probes and agents still run.
     default: "false"

@@ -17,6 +17,12 @@ inputs:
   strict:
     description: Whether the gate adds the rules for machine-written changes.
     default: "false"
+  shard:
+    description: I/N makes the gate measure only that share. With merge, it judges what the shards measured.
+    default: ""
+  cache:
+    description: Whether verdicts are kept in .git/gap-loop/cache and reused.
+    default: "true"
   dry-run:
     description: Whether to print each write to GitHub instead of making it. Probes and agents still run.
     default: "false"
@@ -81,6 +87,8 @@ runs:
         INPUT_CHECKS_TOKEN: ${{ inputs.checks-token }}
         INPUT_BASE: ${{ inputs.base }}
         INPUT_STRICT: ${{ inputs.strict }}
+        INPUT_SHARD: ${{ inputs.shard }}
+        INPUT_CACHE: ${{ inputs.cache }}
         INPUT_DRY_RUN: ${{ inputs.dry-run }}
         INPUT_WORKING_DIRECTORY: ${{ inputs.working-directory }}
         INPUT_OUTBOX: ${{ inputs.outbox }}

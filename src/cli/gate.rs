@@ -1,9 +1,18 @@
 //! `gap-loop gate`.
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 
 use super::{Exit, Global};
-use crate::{gate::command, render::terminal};
+use crate::{
+    gate::{
+        command::{self, Options, Part},
+        shard::Share,
+    },
+    render::terminal,
+    store::project::Project,
+};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -13,10 +22,23 @@ pub struct Args {
     /// Add the rules for machine-written changes
     #[arg(long)]
     strict: bool,
+    /// Measure only this share of the checks, balanced by recorded times, and judge nothing
+    #[arg(long, value_name = "I/N", group = "part")]
+    shard: Option<Share>,
+    /// Judge what the shards measured. It fails if one is missing
+    #[arg(long, group = "part")]
+    merge: bool,
+    /// The folder for the shards' results, if not inside .git
+    #[arg(long, value_name = "FOLDER", requires = "part")]
+    outbox: Option<PathBuf>,
 }
 
-pub fn run(Args { base, strict }: Args, global: &Global) -> Result<Exit> {
-    let report =
-        command::run(&global.project()?, &command::Options { base, strict, decisions: None }, &global.progress())?;
-    global.format.show(&report, terminal::judgement)
+pub fn run(Args { base, strict, shard, merge, outbox }: Args, global: &Global) -> Result<Exit> {
+    let project = Project { outbox: outbox.map(std::path::absolute).transpose()?, ..global.project()? };
+    let part = shard.map_or(if merge { Part::Merge } else { Part::Whole }, Part::Shard);
+    let report = command::run(&project, &Options { base, strict, part, decisions: None }, &global.progress())?;
+    match shard {
+        Some(_) => global.format.confirm(report.better.concat()),
+        None => global.format.show(&report, terminal::judgement),
+    }
 }

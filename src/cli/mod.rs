@@ -62,6 +62,9 @@ struct Global {
     /// Show no progress
     #[arg(short, long, global = true)]
     quiet: bool,
+    /// Reuse no verdict, and keep none
+    #[arg(long, global = true)]
+    no_cache: bool,
 }
 
 #[derive(Subcommand)]
@@ -172,7 +175,7 @@ fn dispatch(command: Command, global: &Global) -> Result<Exit> {
 
 impl Global {
     fn project(&self) -> Result<Project> {
-        Project::find(&self.directory)
+        Ok(Project { caches: !self.no_cache, ..Project::find(&self.directory)? })
     }
 
     fn progress(&self) -> Progress {

@@ -61,7 +61,7 @@ pub fn once(project: &Project, options: &Options, progress: &Progress) -> Result
 
 fn attempt(project: &Project, options: &Options, progress: &Progress) -> Result<Report> {
     let _lock = project.lock()?;
-    let bench = Bench::open(project, "loop", progress)?;
+    let bench = Bench::open(project, crate::probe::cache::LOOP, progress)?;
     let mut cycle = preflight::begin(&bench, options)?;
     let worked = work(&mut cycle, options);
     report::finish(&mut cycle, worked.err())

@@ -73,6 +73,7 @@ pub fn is_ready(cycle: &mut Cycle, options: &Options) -> Result<bool> {
         }
     }
     staging.base.matrix.quarantine(|id| state.memory.flaky.contains_key(id));
+    staging.judge.bench.verify(&mut staging.base, &Selection::All)?;
     staging.conflict = catch_up(staging, &state.memory)?;
     if staging.conflict.is_some() {
         return Ok(false);
@@ -81,6 +82,7 @@ pub fn is_ready(cycle: &mut Cycle, options: &Options) -> Result<bool> {
     update_ledger(staging, state)?;
     orders::rule(&decisions, staging, state)?;
     note_red(staging, state)?;
+    staging.judge.bench.economize();
     Ok(true)
 }
 
@@ -154,7 +156,12 @@ fn judged(staging: &mut Staging, commit: &CommitId) -> Result<Option<Judgement>>
         Err(error) if error.is::<Invalid>() => None,
         subject => subject?,
     };
-    subject.map(|subject| staging.judge.gate().judge(&mut staging.base, subject, Author::Loop, None)).transpose()
+    let Some(subject) = subject else { return Ok(None) };
+    let mut judgement = staging.judge.gate().judge(&mut staging.base, subject, Author::Loop, None)?;
+    if judgement.head.subject.tree != staging.base.subject.tree {
+        staging.judge.bench.verify(&mut judgement.head, &Selection::All)?;
+    }
+    Ok(Some(judgement))
 }
 
 /// Measures again whatever this cycle may act on, so that no flaky verdict opens or closes a claim, or costs an attempt.

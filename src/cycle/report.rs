@@ -48,9 +48,14 @@ fn conclude(cycle: &mut Cycle) -> Result<Report> {
         let staging = &mut cycle.staging;
         staging.judge.bench.progress.say("measuring the result afresh");
         staging.judge.bench.wipe()?;
-        let fresh = staging.judge.bench.measure(&staging.tip.subject, &Selection::All)?;
-        let earlier = std::mem::replace(&mut staging.tip.matrix, fresh);
+        let fresh = staging.judge.bench.afresh(&staging.tip.subject, &Selection::All)?;
+        let mut earlier = std::mem::replace(&mut staging.tip.matrix, fresh);
+        let known_flaky = earlier.flaky();
+        staging.tip.matrix.quarantine(|id| known_flaky.contains(id));
+        // A short cut that differs is wrong, not flaky.
+        earlier.second_hand.clone().iter().for_each(|check| _ = earlier.take(check));
         flaky::absorb(&mut staging.tip.matrix, earlier);
+        staging.judge.bench.verify(&mut staging.tip, &Selection::All)?;
         (report, measures) = assess(cycle, &goal)?;
     }
     let course = steer::record(cycle, &report, measures.clone(), false)?;
@@ -126,6 +131,7 @@ fn assess(cycle: &mut Cycle, goal: &Goal) -> Result<(Report, Measures)> {
         measures.tickets += 1;
     }
     report.cycle = Some(cycle.activity);
+    report.notes.extend(staging.judge.bench.disagreements());
     report.sandbox = staging.judge.bench.confinement();
     cycle.state.memory.tickets.clone_from(&report.tickets);
     Ok((report, measures))

@@ -1,14 +1,28 @@
 //! The gate on the working tree, as the command line and the action run it.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use anyhow::Result;
 
-use super::{Author, Gate, summary};
+use super::{
+    Author, Gate, Judgement, loosened,
+    shard::{self, Shard, Share},
+    summary,
+};
 use crate::{
     host::git::Content,
-    model::{decision::Decision, ids::CommitId, report::Report},
-    probe::{Bench, Known, Selection, Subject},
+    model::{
+        check::Check,
+        decision::Decision,
+        ids::{CommitId, Digest, TreeId},
+        report::Report,
+        text::count,
+        verdict::GateResult,
+    },
+    probe::{
+        Bench, Known, Selection, Subject,
+        cache::{self, Cache},
+    },
     render::progress::Progress,
     store::{
         STAGING_BRANCH,
@@ -23,50 +37,171 @@ pub struct Options {
     /// What to compare with. The gate uses the commit at which the working tree left it.
     pub base: Option<String>,
     pub strict: bool,
+    pub part: Part,
     /// What people decided on GitHub. Without them, the decisions made at the command line count.
     pub decisions: Option<Vec<Decision>>,
 }
 
+/// How much of the gate's measuring this run does.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Part {
+    #[default]
+    Whole,
+    /// Its share, and no judging.
+    Shard(Share),
+    /// Only what the shards have left, such as reruns.
+    Merge,
+}
+
+/// The trees to judge, and the benches that they go on.
+struct Sides<'a> {
+    base: Option<(Subject, &'a Bench<'a>)>,
+    head: Subject,
+    head_bench: &'a Bench<'a>,
+    /// Whether the head is the default branch's own tree, whose verdicts later changes are compared with.
+    is_trusted: bool,
+}
+
 pub fn run(project: &Project, options: &Options, progress: &Progress) -> Result<Report> {
-    let repo = &project.repo;
-    let memory = State::open(repo)?.memory;
-    let approvals = memory.approvals(options.decisions.as_ref().unwrap_or(&memory.decisions));
-    let (near, head_bench) = (repo.resolve("HEAD"), Bench::open(project, "head", progress)?);
-    let seen_red = memory.seen_red();
-    let Some(named) = &options.base else {
-        if options.strict {
+    let (repo, near) = (&project.repo, project.repo.resolve("HEAD"));
+    let (base, head, adopts) = match &options.base {
+        Some(named) => {
+            let named = project.resolve(named)?;
+            let commit = near.as_ref().and_then(|head| repo.merge_base(&named, head)).unwrap_or(named);
+            let (base, head, adopts) = subjects(project, &commit, repo.snapshot()?, near.clone())?;
+            (Some(base), head, adopts)
+        }
+        None if options.strict => {
             return Err(Problem::new("--strict judges a change, so it needs --base").help("try --base main").into());
         }
-        let (tree, rules) = project.snapshot()?;
-        let gate =
-            Gate { base_bench: &head_bench, head_bench: &head_bench, approvals: &approvals, seen_red: &seen_red };
-        let judgement = gate.judge_alone(Subject { tree, near, rules: Arc::new(rules) })?;
-        return Ok(Report { sandbox: head_bench.confinement(), ..summary::report(&judgement, None, &memory) });
+        None => {
+            let (tree, rules) = project.snapshot()?;
+            (None, Subject { tree, near: near.clone(), rules: Arc::new(rules) }, false)
+        }
     };
-
-    let named = project.resolve(named)?;
-    let commit = near.as_ref().and_then(|head| repo.merge_base(&named, head)).unwrap_or(named);
-    let tree = repo.snapshot()?;
-    let staged = staging_tip(project, near.as_ref());
-    let (base, head, adopts) = sides(project, &commit, tree, near)?;
-    let author = match (options.strict, &staged) {
-        (true, _) => Author::Machine,
-        _ if adopts => Author::Adopter,
-        (_, Some(_)) => Author::Loop,
-        _ => Author::Person,
-    };
-    let base_bench = Bench::open(project, "base", progress)?;
-    let mut base = Known { matrix: base_bench.measure(&base, &Selection::All)?, subject: base };
-    if staged.is_some() {
-        base.matrix.quarantine(|id| memory.flaky.contains_key(id));
+    let is_trusted = is_default_tree(project, &head.tree);
+    let open = |name| Bench::open(project, name, progress).inspect(Bench::economize);
+    let head_bench = &open(if is_trusted { cache::BASE } else { cache::HEAD })?;
+    let own_bench = (base.is_some() && !is_trusted).then(|| open(cache::BASE)).transpose()?;
+    let base = base.map(|base| (base, own_bench.as_ref().unwrap_or(head_bench)));
+    let sides = Sides { base, head, head_bench, is_trusted };
+    match options.part {
+        Part::Shard(share) => return sides.measure_share(share),
+        Part::Merge => match Shard::read_all(&shard::folder(project)?, &sides.digest()) {
+            Ok(shards) => shards.into_iter().for_each(|shard| sides.accept(shard)),
+            Err(missing) => return Ok(Report { error: Some(missing), ..Report::default() }),
+        },
+        Part::Whole => {}
     }
-    let gate = Gate { base_bench: &base_bench, head_bench: &head_bench, approvals: &approvals, seen_red: &seen_red };
-    let judgement = gate.judge(&mut base, head, author, None)?;
-    let mut report = Report { sandbox: base_bench.confinement(), ..summary::report(&judgement, Some(&base), &memory) };
-    if let Some(tip) = staged {
-        summary::add_staging(&mut report, &judgement, repo, &tip, &memory)?;
+    let mut report = sides.judge(options, adopts)?;
+    report.notes.extend(head_bench.disagreements());
+    let reused = head_bench.reused() + own_bench.as_ref().map_or(0, Bench::reused);
+    if reused > 0 {
+        progress.say(&format!("{} came from the cache; --no-cache measures everything", count(reused, "result")));
     }
     Ok(report)
+}
+
+impl Sides<'_> {
+    fn judge(self, options: &Options, adopts: bool) -> Result<Report> {
+        let Self { base, head, head_bench, .. } = self;
+        let (project, base_bench) = (head_bench.project, base.as_ref().map_or(head_bench, |(_, bench)| bench));
+        let memory = State::open(&project.repo)?.memory;
+        let approvals = memory.approvals(options.decisions.as_ref().unwrap_or(&memory.decisions));
+        let gate = Gate { base_bench, head_bench, approvals: &approvals, seen_red: &memory.seen_red() };
+        let report = |judgement: &Judgement, base: Option<&Known>| {
+            let used = base_bench.confinement().or_else(|| head_bench.confinement());
+            let sandbox = used.map_or_else(|| head_bench.describe(&judgement.head.subject), Ok)?;
+            anyhow::Ok(Report { sandbox: Some(sandbox), ..summary::report(judgement, base, &memory) })
+        };
+        let Some((base, _)) = base else { return report(&gate.judge_alone(head)?, None) };
+
+        let staged = staging_tip(project, head.near.as_ref());
+        let author = match (options.strict, &staged) {
+            (true, _) => Author::Machine,
+            _ if adopts => Author::Adopter,
+            (_, Some(_)) => Author::Loop,
+            _ => Author::Person,
+        };
+        let mut base = Known { matrix: base_bench.measure_base(&base, &Selection::All)?, subject: base };
+        if staged.is_some() {
+            base.matrix.quarantine(|id| memory.flaky.contains_key(id));
+        }
+        let judgement = gate.judge(&mut base, head, author, None)?;
+        base_bench.withdraw(&base.subject, unconfirmed(&base, &judgement.head))?;
+        let mut report = report(&judgement, Some(&base))?;
+        if let Some(tip) = staged {
+            summary::add_staging(&mut report, &judgement, &project.repo, &tip, &memory)?;
+        }
+        Ok(report)
+    }
+
+    fn digest(&self) -> Digest {
+        let base = self.base.as_ref().map_or("", |(base, _)| base.tree.as_str());
+        Digest::of([env!("CARGO_PKG_VERSION"), &self.head.rules.prefix, base, self.head.tree.as_str()])
+    }
+
+    fn measure_share(&self, share: Share) -> Result<Report> {
+        let Self { base, head, head_bench, is_trusted } = self;
+        let (folder, repo) = (shard::folder(head_bench.project)?, &head_bench.project.repo);
+        // A shard cannot tell what has been approved. If anything has, the merge measures again.
+        let head = base.as_ref().map_or_else(|| Ok(head.clone()), |(base, _)| loosened::tightened(repo, base, head))?;
+        let subjects = base.iter().map(|(base, _)| base).chain([&head]);
+        let all: BTreeSet<_> = subjects.flat_map(|subject| Selection::All.checks(&subject.rules)).collect();
+        let (total, own) = (all.len(), share.of(all, |check| head_bench.times.of(check)));
+        let line =
+            format!("shard {share} measured {} of {}; `gate --merge` judges them", own.len(), count(total, "check"));
+        let selection = own.into_iter().collect();
+        let shared = head_bench.cache.as_ref().filter(|_| *is_trusted);
+        shared.map(Cache::divert);
+        let mut shard = Shard {
+            share,
+            gate: self.digest(),
+            base: Vec::new(),
+            head: Vec::new(),
+            times: Vec::new(),
+            verdicts: String::new(),
+        };
+        if let Some((base, bench)) = base {
+            shard.base = bench.pack(base, bench.measure_base(base, &selection)?)?;
+            shard.times = bench.times.take_noted();
+        }
+        if base.as_ref().is_none_or(|(base, _)| base.tree != head.tree) {
+            shard.head = head_bench.pack(&head, head_bench.measure(&head, &selection)?)?;
+        }
+        // Only the merge saves times, so that every shard deals the checks alike.
+        shard.times.extend(head_bench.times.take_noted());
+        shard.verdicts = shared.map(Cache::divert).unwrap_or_default();
+        shard.write(&folder)?;
+        Ok(Report { result: GateResult::Pass, better: vec![line], ..Report::default() })
+    }
+
+    fn accept(&self, shard: Shard) {
+        if let Some((_, bench)) = &self.base {
+            bench.accept(shard.base);
+        }
+        self.head_bench.accept(shard.head);
+        self.head_bench.times.note(shard.times);
+        if let Some(cache) = self.head_bench.cache.as_ref().filter(|_| self.is_trusted) {
+            cache.add(&shard.verdicts);
+        }
+    }
+}
+
+/// The base's checks with a failure that no claim expects and the head does not share. Were it a flake
+/// and kept, it would excuse that failure in every later change.
+fn unconfirmed(base: &Known, head: &Known) -> Vec<Check> {
+    let is_unconfirmed = |check: &Check| {
+        let failures = cache::surprises(check, &base.matrix, base.rules());
+        !failures.is_empty() && !failures.is_subset(&cache::surprises(check, &head.matrix, base.rules()))
+    };
+    base.matrix.checks().filter(is_unconfirmed).collect()
+}
+
+fn is_default_tree(project: &Project, tree: &TreeId) -> bool {
+    let repo = &project.repo;
+    let tips = repo.default_branch().into_iter().flat_map(|name| [repo.branch(&name), repo.remote_branch(&name)]);
+    tips.flatten().any(|tip| repo.tree_of(&tip).is_ok_and(|theirs| theirs == *tree))
 }
 
 /// The staging branch's tip, if that is what is checked out, alone or as GitHub's trial merge.
@@ -78,10 +213,10 @@ fn staging_tip(project: &Project, head: Option<&CommitId>) -> Option<CommitId> {
 }
 
 /// The base and the head, and whether the head brings the first usable config.
-fn sides(
+fn subjects(
     project: &Project,
     commit: &CommitId,
-    tree: crate::model::ids::TreeId,
+    tree: TreeId,
     near: Option<CommitId>,
 ) -> Result<(Subject, Subject, bool)> {
     let repo = &project.repo;

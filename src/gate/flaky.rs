@@ -15,7 +15,7 @@ use crate::{
 
 /// Measures these parts again, and marks what comes out differently.
 pub fn rerun(bench: &Bench, known: &mut Known, parts: Parts) -> Result<()> {
-    let again = bench.measure(&known.subject, &Selection::Only(parts))?;
+    let again = bench.repeat(known, &Selection::Only(parts))?;
     absorb(&mut known.matrix, again);
     Ok(())
 }

@@ -36,6 +36,7 @@ pub struct Loosening {
 
 enum Part {
     Settings,
+    Sandbox,
     Setup,
     Suite(String),
     Claim(ClaimId),
@@ -63,6 +64,8 @@ impl Loosening {
         let is_unread = |run: &SuiteRun| run.measured().is_none();
         let has_dead_probe = |id: &ClaimId| matrix.probes.get(id).is_some_and(|probe| is_dead(probe.run.verdict));
         match &self.of {
+            // Any change can break a probe, and must not get out of the sandbox that way.
+            Part::Sandbox => false,
             Part::Settings | Part::Setup => {
                 matrix.suites.values().any(is_unread) || matrix.probes.keys().any(has_dead_probe)
             }
@@ -77,7 +80,10 @@ impl Loosening {
 pub fn find(gate: &Gate, base: &Known, head: &Subject, change: &Change) -> Result<(Edited, Vec<Loosening>)> {
     let doubted = doubted(base.rules(), &head.rules, change);
     let verdicts_on = |tree: &TreeId, claims: &[&Claim]| -> Result<Edited> {
-        let matrix = gate.base_bench.measure_earlier(head, tree, claims)?;
+        // These probes are the change's own, so they get neither the base's bench nor a looser sandbox.
+        let mut rules = (*head.rules).clone();
+        rules.config.sandbox = base.rules().config.sandbox.clone();
+        let matrix = gate.head_bench.measure_earlier(&Subject { rules: rules.into(), ..head.clone() }, tree, claims)?;
         Ok(matrix.probes.into_iter().map(|(id, probe)| (id, probe.run.verdict)).collect())
     };
     let edited = if doubted.is_empty() { Edited::new() } else { verdicts_on(&base.subject.tree, &doubted)? };
@@ -146,6 +152,11 @@ fn sees_less(old: Option<Verdict>, new: Verdict) -> bool {
     old != Some(Verdict::Green) && (old, new) != (Some(Verdict::Red), Verdict::Red)
 }
 
+/// The head under the base's version of each setting that it loosens, approved or not.
+pub fn tightened(repo: &Repo, base: &Subject, head: &Subject) -> Result<Subject> {
+    undo(repo, base, head, &config(&base.rules.config, &head.rules.config).iter().collect::<Vec<_>>())
+}
+
 fn config(old: &Config, new: &Config) -> Vec<Loosening> {
     fn edit(subject: &str, before: impl Serialize, after: impl Serialize) -> [Edit; 1] {
         let digest = |json: serde_json::Result<String>| Digest::of([json.unwrap_or_default()]).to_string();
@@ -158,7 +169,8 @@ fn config(old: &Config, new: &Config) -> Vec<Loosening> {
         ($key:ident $(.$inner:ident)?, |$old:ident, $new:ident| $is_looser:expr) => {{
             let (key, $old, $new) = (concat!(stringify!($key) $(, ".", stringify!($inner))?), &old.$key$(.$inner)?, &new.$key$(.$inner)?);
             if $is_looser {
-                found.push(Loosening::new(Part::Settings, format!("it loosens `{key}` in the config"), edit(key, $old, $new)));
+                let of = if key.starts_with("sandbox") { Part::Sandbox } else { Part::Settings };
+                found.push(Loosening::new(of, format!("it loosens `{key}` in the config"), edit(key, $old, $new)));
             }
         }};
     }
@@ -187,6 +199,7 @@ fn config(old: &Config, new: &Config) -> Vec<Loosening> {
             (before.run.is_some() && command(before) != command(after))
                 || (&before.workdir, &before.rebuild) != (&after.workdir, &after.rebuild)
                 || (&before.dir, &before.recurve) != (&after.dir, &after.recurve)
+                || before.inputs != after.inputs
                 || loses(&before.harness, &after.harness)
                 || before.reads.iter().any(|(rule, reads)| after.reads.get(rule) != Some(reads))
         };
@@ -314,7 +327,7 @@ pub fn undo(repo: &Repo, base: &Subject, head: &Subject, loosenings: &[&Loosenin
     for loosening in loosenings {
         let config = &mut rules.config;
         match &loosening.of {
-            Part::Settings => {
+            Part::Settings | Part::Sandbox => {
                 *config = Config { suites: config.suites.clone(), setup: config.setup.clone(), ..old.config.clone() }
             }
             Part::Setup => config.setup.clone_from(&old.config.setup),

@@ -13,6 +13,7 @@ mod guards;
 mod loosened;
 mod must_fail;
 pub mod proof;
+pub mod shard;
 pub mod strict;
 pub mod summary;
 #[cfg(test)]
@@ -31,13 +32,13 @@ use crate::{
     model::{
         approval::Approvals,
         change::Change,
-        claim::Claim,
+        claim::{Claim, Status},
         ids::{ClaimId, CommitId},
         matrix::Matrix,
         objection::{Held, Objection},
         rule::Rule,
         score::Debt,
-        verdict::GateResult,
+        verdict::{GateResult, Verdict},
     },
     probe::{Bench, Known, Selection, Subject},
 };
@@ -158,7 +159,13 @@ impl Gate<'_> {
             Author::Agent { .. } | Author::Fix { .. } | Author::Adopter => Default::default(),
             _ => loosened::find(self, base, &head, &change)?,
         };
-        let mut head = self.measure(base, &head, &loosenings, measured)?;
+        let mut head = match author.target().filter(|_| measured.is_none()) {
+            Some(target) => self.measure_target_first(base, head, target, &change)?,
+            None => self.measure(base, &head, &loosenings, measured)?,
+        };
+        if measured.is_none() {
+            self.verify_closes(base, &mut head, author)?;
+        }
         if author.is_model() {
             // Some rules see more once they know what the head reports.
             tally = guards::review(&change, base, &head.matrix, author, self.approvals).0;
@@ -182,6 +189,40 @@ impl Gate<'_> {
             tally.worse.extend(must_fail::review(self, base, &head)?);
         }
         Ok(self.conclude(tally, change, head))
+    }
+
+    /// A candidate that does nothing for its own claim is refused before the other checks run.
+    fn measure_target_first(&self, base: &Known, subject: Subject, target: &Claim, change: &Change) -> Result<Known> {
+        let (bench, known_flaky) = (self.head_bench, base.matrix.flaky());
+        let mut head = Known { matrix: bench.afresh(&subject, &Selection::of([target]))?, subject };
+        head.matrix.quarantine(|id| known_flaky.contains(id));
+        // A loss may prove to be a flake that hid the progress.
+        let may_be_flaky =
+            || !Comparison { base: Some(base), head: &head, change, is_strict: true }.tally().losses.is_empty();
+        if proof::progress(target, &base.matrix, &head.matrix).is_some() || may_be_flaky() {
+            let done: Vec<_> = head.matrix.checks().collect();
+            let rest = Selection::All.checks(head.rules()).into_iter().filter(|check| !done.contains(check));
+            head.matrix.extend(bench.measure(&head.subject, &rest.collect())?);
+            head.matrix.quarantine(|id| known_flaky.contains(id));
+        }
+        Ok(head)
+    }
+
+    /// No claim closes on a cached verdict, or on its `inputs` alone.
+    fn verify_closes(&self, base: &Known, head: &mut Known, author: Author) -> Result<()> {
+        let closes = |claim: &&Claim| match author.target() {
+            Some(_) => {
+                claim.is_gap()
+                    && head.matrix.verdict(claim) == Some(Verdict::Green)
+                    && base.matrix.verdict(claim) == Some(Verdict::Red)
+            }
+            None => {
+                claim.status == Status::Closed
+                    && base.rules().claims.get(&claim.id).is_none_or(|old| old.status != Status::Closed)
+            }
+        };
+        let closing = Selection::of(head.rules().claims.values().filter(closes));
+        self.head_bench.verify(head, &closing)
     }
 
     /// Measures the head with each loosening undone, except where the old version gives no verdict.

@@ -148,6 +148,8 @@ pub enum Class {
 #[serde(try_from = "Vec<String>", into = "Vec<String>")]
 pub struct Globs {
     patterns: Vec<String>,
+    /// The patterns that name one file or folder. Most do, and compiling thousands of them is slow.
+    plain: Vec<String>,
     set: GlobSet,
 }
 
@@ -157,14 +159,18 @@ impl Globs {
         if patterns.is_empty() {
             return Ok(Self::default());
         }
-        let mut set = GlobSetBuilder::new();
-        for pattern in &patterns {
-            let pattern = pattern.trim_start_matches("./").trim_matches('/');
+        let (mut set, mut plain) = (GlobSetBuilder::new(), Vec::new());
+        for pattern in patterns.iter().map(|pattern| bare(pattern)) {
+            let name = pattern.strip_suffix("**").filter(|folder| folder.ends_with('/')).unwrap_or(pattern);
+            if patterns.len() <= FEW && !name.contains(SPECIAL) {
+                plain.push(name.to_owned());
+                continue;
+            }
             for form in [pattern, &format!("{pattern}/**")] {
                 set.add(GlobBuilder::new(form).literal_separator(true).build()?);
             }
         }
-        Ok(Self { patterns, set: set.build()? })
+        Ok(Self { patterns, plain, set: set.build()? })
     }
 
     /// Patterns that match these very paths.
@@ -181,8 +187,24 @@ impl Globs {
     }
 
     pub fn matches(&self, path: &str) -> bool {
-        self.set.is_match(path)
+        let is_within = |name: &String| {
+            path.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with('/') || name.ends_with('/'))
+        };
+        self.plain.iter().any(is_within) || self.set.is_match(path)
     }
+
+    /// For each pattern, how every path that it matches starts.
+    pub fn starts(&self) -> impl Iterator<Item = &str> {
+        self.patterns.iter().filter_map(|pattern| bare(pattern).split(SPECIAL).next())
+    }
+}
+
+const SPECIAL: [char; 7] = ['*', '?', '[', ']', '{', '}', '\\'];
+/// Up to this many patterns are quicker to try one by one.
+const FEW: usize = 16;
+
+fn bare(pattern: &str) -> &str {
+    pattern.trim_start_matches("./").trim_matches('/')
 }
 
 impl PartialEq for Globs {

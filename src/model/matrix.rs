@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use wildmatch::WildMatchPattern;
 
 use super::{
+    check::Check,
     claim::{Claim, Probe},
     ids::ClaimId,
     reading::{Case, Finding, Outcome, Reading},
@@ -20,6 +21,9 @@ pub struct Matrix {
     pub probes: BTreeMap<ClaimId, ProbeRun>,
     /// By suite: each harness command, and whether it succeeded.
     pub harnesses: BTreeMap<String, BTreeMap<String, Run>>,
+    /// Checks whose results come from the cache, from a shard, or from their `inputs` alone.
+    #[serde(skip)]
+    pub second_hand: BTreeSet<Check>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

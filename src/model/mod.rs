@@ -2,6 +2,7 @@
 
 pub mod approval;
 pub mod change;
+pub mod check;
 pub mod claim;
 pub mod condition;
 pub mod controller;

@@ -1,34 +1,35 @@
 //! Measures trees, one at a time, each as a clean checkout.
+//!
+//! A new bench measures everything afresh, on the whole tree. Once it is told to economize, it shows
+//! each check only its `inputs` and reuses the verdicts that it may.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
-    fs,
+    collections::{BTreeSet, HashMap},
     sync::{
-        Mutex, OnceLock, PoisonError,
-        atomic::{AtomicUsize, Ordering},
+        Mutex, OnceLock,
+        atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
     },
-    thread,
-    time::SystemTime,
 };
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 
 use super::{
-    Selection, Subject, fresh,
+    Known, Selection, Subject,
+    cache::{self, Cache},
+    locked, scope,
     site::Site,
-    stray::{self, Lookout},
-    task::{Stage, Variables},
+    sitting::{Scopes, Sitting},
+    stray::Lookout,
+    task::Stage,
+    times::Times,
 };
 use crate::{
-    host::{
-        git::{Content, TreeFile},
-        sandbox::Role,
-    },
+    host::{git::Content, sandbox::Role},
     model::{
+        check::Check,
         claim::Claim,
-        ids::TreeId,
-        matrix::{Matrix, ProbeRun, Run, SuiteRun},
-        verdict::Verdict,
+        ids::{Digest, TreeId},
+        matrix::{Matrix, Run},
     },
     render::progress::Progress,
     store::project::Project,
@@ -37,44 +38,68 @@ use crate::{
 pub struct Bench<'p> {
     pub project: &'p Project,
     pub progress: &'p Progress,
-    site: Site<'p>,
+    pub times: Times,
+    /// Nothing under `--no-cache`.
+    pub cache: Option<Cache>,
+    name: String,
+    pub(super) site: Site<'p>,
     /// Held while the site's folder is in use.
-    turn: Mutex<()>,
-    lookout: OnceLock<Lookout>,
-    confinement: OnceLock<String>,
+    pub(super) turn: Mutex<()>,
+    pub(super) lookout: OnceLock<Lookout>,
+    pub(super) confinement: OnceLock<String>,
+    is_thrifty: AtomicBool,
+    /// What shards have measured, by its terms.
+    given: Mutex<HashMap<Digest, Matrix>>,
+    /// Checks whose `inputs` have proved too few.
+    pub(super) distrusted: Mutex<BTreeSet<Check>>,
+    pub(super) disagreements: Mutex<BTreeSet<String>>,
+    reused: AtomicUsize,
 }
-
-enum Task<'a> {
-    Suite(&'a str),
-    Harness(&'a str, &'a str),
-    Probe(&'a Claim),
-    Trap(&'a Claim, String),
-}
-
-/// Why a suite's command and probes cannot run: by suite, then by the artifact at fault, if it is one.
-type Blocks<'a> = BTreeMap<&'a str, Vec<(Option<&'a str>, Run)>>;
 
 impl<'p> Bench<'p> {
     pub fn open(project: &'p Project, name: &str, progress: &'p Progress) -> Result<Self> {
-        let site = Site::open(project, name, Role::Judge)?;
+        let folder = project.cache_dir();
         Ok(Self {
             project,
             progress,
-            site,
-            turn: Mutex::new(()),
+            times: Times::open(folder.join("times.json")),
+            cache: project.caches.then(|| Cache::new(folder, name)),
+            name: name.to_owned(),
+            site: Site::open(project, name, Role::Judge)?,
+            turn: Mutex::default(),
             lookout: OnceLock::new(),
             confinement: OnceLock::new(),
+            is_thrifty: AtomicBool::new(false),
+            given: Mutex::default(),
+            distrusted: Mutex::default(),
+            disagreements: Mutex::default(),
+            reused: AtomicUsize::new(0),
         })
     }
 
     /// Makes the next measurement as on a new machine.
     pub fn wipe(&self) -> Result<()> {
-        self.site.wipe()
+        self.site.wipe()?;
+        self.spare()?.wipe()
+    }
+
+    pub fn economize(&self) {
+        self.is_thrifty.store(true, Relaxed);
     }
 
     /// What confined the jobs that have run here.
     pub fn confinement(&self) -> Option<String> {
         self.confinement.get().cloned()
+    }
+
+    /// What would confine them, for a tree whose verdicts were all at hand.
+    pub fn describe(&self, subject: &Subject) -> Result<String> {
+        Ok(self.site.sandbox(&subject.rules, &[])?.describe().to_owned())
+    }
+
+    /// How many checks the cache has spared.
+    pub fn reused(&self) -> usize {
+        self.reused.load(Relaxed)
     }
 
     /// Checks the tree out and rebuilds it, for work that is not a plain measurement. `Err` says why
@@ -99,224 +124,126 @@ impl<'p> Bench<'p> {
         suites: &BTreeSet<&str>,
         work: impl FnOnce(&Stage) -> Result<T>,
     ) -> Result<Result<T, Run>> {
-        let _turn = self.turn.lock().unwrap_or_else(PoisonError::into_inner);
-        let (stage, _, blocks) = self.stage(subject, suites)?;
-        match blocks.into_values().flatten().next() {
-            Some((_, run)) => Ok(Err(run)),
-            None => work(&stage).map(Ok),
+        let sitting = Sitting::begin(self, subject)?;
+        let room = sitting.whole(&self.site, suites)?;
+        room.block().map_or_else(|| work(&room.stage).map(Ok), |run| Ok(Err(run.clone())))
+    }
+
+    /// A failure that no claim expects is never reused: it may be a flake, and it decides the gate.
+    pub fn measure(&self, subject: &Subject, selection: &Selection) -> Result<Matrix> {
+        self.thriftily(subject, selection, |check, part| cache::surprises(check, part, &subject.rules).is_empty())
+    }
+
+    /// For a tree that is only compared with, whose failures the other side confirms or casts doubt on.
+    pub fn measure_base(&self, subject: &Subject, selection: &Selection) -> Result<Matrix> {
+        self.thriftily(subject, selection, |_, _| true)
+    }
+
+    /// On the whole tree, with nothing reused.
+    pub fn afresh(&self, subject: &Subject, selection: &Selection) -> Result<Matrix> {
+        let checks = selection.checks(&subject.rules);
+        if checks.is_empty() {
+            Ok(Matrix::default())
+        } else {
+            Sitting::begin(self, subject)?.run(&checks, &Scopes::new())
         }
     }
 
-    pub fn measure(&self, subject: &Subject, selection: &Selection) -> Result<Matrix> {
-        let _turn = self.turn.lock().unwrap_or_else(PoisonError::into_inner);
-        let tasks = tasks(subject, selection);
-        let mut matrix = Matrix::default();
-        if tasks.is_empty() {
-            return Ok(matrix);
+    /// Runs checks once more where they ran before, and withdraws each kept verdict that does not repeat.
+    pub fn repeat(&self, Known { subject, matrix }: &Known, selection: &Selection) -> Result<Matrix> {
+        let checks = selection.checks(&subject.rules);
+        if checks.is_empty() {
+            return Ok(Matrix::default());
         }
-        let suites = tasks.iter().map(Task::suite).collect();
-        let (stage, files, blocks) = self.stage(subject, &suites)?;
-        let lookout = self.lookout.get_or_init(|| Lookout::new(self.project.repo.root(), &files));
-        lookout.opened(&files);
-        let jobs =
-            subject.rules.config.limits.jobs.or_else(|| thread::available_parallelism().ok()).map_or(1, usize::from);
-        let results = self.in_parallel(&tasks, jobs, |task| task.run(&stage, &blocks))?;
-        tasks.iter().zip(results).for_each(|(task, result)| task.record(result, &mut matrix));
+        let sitting = Sitting::begin(self, subject)?;
+        let mut scopes = self.scopes(&sitting, &checks)?;
+        scopes.retain(|check, _| matrix.second_hand.contains(check));
+        let again = sitting.run(&checks, &scopes)?;
+        drop(sitting);
+        self.withdraw(
+            subject,
+            checks.into_iter().filter(|check| matrix.difference(&again, check).is_some()).collect(),
+        )?;
+        Ok(again)
+    }
 
-        // An editor may have opened the file, so a task is blamed only if it opens the same one again.
-        let suspects = lookout.opened(&files);
-        for task in tasks.iter().filter(|_| !suspects.is_empty()) {
-            let mut result = task.run(&stage, &blocks)?;
-            if let Some(file) = lookout.opened(&files).intersection(&suspects).next() {
-                result = SuiteRun::Unread(stray::strayed(file));
-            }
-            task.record(result, &mut matrix);
-        }
-
-        let traps = traps(subject, &files, &matrix);
-        let results = self.in_parallel(&traps, jobs, |trap| trap.run(&stage, &blocks))?;
-        let has_escape =
-            results.iter().any(|result| !matches!(result, SuiteRun::Unread(run) if run.verdict == Verdict::Red));
-        // A probe may set its trap by editing the tree, and spoil it for the others.
-        let is_spoilt = traps.len() > 1 && (has_escape || self.site.is_edited()?);
-        for (at, (trap, mut result)) in traps.iter().zip(results).enumerate() {
-            if is_spoilt {
-                if at == 0 || self.site.is_edited()? {
-                    self.stage(subject, &suites)?;
-                }
-                result = trap.run(&stage, &blocks)?;
-            }
-            trap.record(result, &mut matrix);
-        }
-        Ok(matrix)
+    /// Takes these checks' verdicts on this tree out of the cache.
+    pub fn withdraw(&self, subject: &Subject, checks: Vec<Check>) -> Result<()> {
+        let Some(cache) = self.cache.as_ref().filter(|cache| !checks.is_empty() && !cache.is_empty()) else {
+            return Ok(());
+        };
+        let sitting = Sitting::begin(self, subject)?;
+        let scopes = self.scopes(&sitting, &checks)?;
+        cache.keyed(&sitting, &checks, &scopes)?.map_or(Ok(()), |keyed| keyed.withdraw(&checks))
     }
 
     /// What today's probes of these claims make of the code in an earlier tree.
     pub fn measure_earlier(&self, today: &Subject, earlier: &TreeId, claims: &[&Claim]) -> Result<Matrix> {
         let probes = claims.iter().filter_map(|claim| today.rules.script_path(claim)).chain(today.rules.folders());
         let tree = self.project.repo.write(earlier, probes.map(|path| (path, Content::AsIn(today.tree.clone()))))?;
-        self.measure(&Subject { tree, near: None, rules: today.rules.clone() }, &Selection::of(claims.iter().copied()))
+        let subject = Subject { tree, near: None, rules: today.rules.clone() };
+        let checks = Selection::of(claims.iter().copied()).checks(&subject.rules);
+        let sitting = Sitting::begin(self, &subject)?;
+        let scopes = if self.is_thrifty.load(Relaxed) { self.scopes(&sitting, &checks)? } else { Scopes::new() };
+        sitting.run(&checks, &scopes)
     }
 
-    fn stage<'a>(
-        &'a self,
-        subject: &'a Subject,
-        suites: &BTreeSet<&'a str>,
-    ) -> Result<(Stage<'a>, Vec<TreeFile>, Blocks<'a>)> {
-        let rules = &subject.rules;
-        let prepared = self.site.prepare(&subject.tree, rules, self.progress)?;
-        let stage = Stage { site: &self.site, rules, sandbox: self.site.sandbox(rules, &[])? };
-        self.confinement.get_or_init(|| stage.sandbox.describe().to_owned());
-        let files = match prepared {
-            Ok(files) => files,
-            Err(run) => {
-                return Ok((
-                    stage,
-                    Vec::new(),
-                    suites.iter().map(|&suite| (suite, vec![(None, run.clone())])).collect(),
-                ));
-            }
-        };
-        let stale = |cause, output| Run { verdict: Verdict::Stale, ..Run::broken(cause, output) };
-        let mut blocks = Blocks::new();
-        for (name, suite) in rules.config.suites.iter().filter(|(name, _)| suites.contains(name.as_str())) {
-            let mut rebuilt = None;
-            if let Some(line) = &suite.rebuild {
-                rebuilt = Some(self.now()?);
-                let run = self.progress.batch("rebuilding", 1).during(name, || stage.command(line, suite))?;
-                if let Some(cause) = run.cause {
-                    blocks.insert(name, vec![(None, stale(format!("`rebuild` failed with {cause}"), run.output))]);
-                    continue;
-                }
-            }
-            for (rule, reads) in &suite.reads {
-                if let Some(cause) =
-                    fresh::staleness(reads, &self.project.repo, subject, self.site.root(), &files, rebuilt)?
-                {
-                    blocks.entry(name).or_default().push((Some(rule), stale(cause, String::new())));
-                }
-            }
-        }
-        Ok((stage, files, blocks))
+    /// A matrix in parts, each under terms that mean the same on any machine.
+    pub fn pack(&self, subject: &Subject, mut matrix: Matrix) -> Result<Vec<(Digest, Matrix)>> {
+        let (sitting, checks) = (Sitting::begin(self, subject)?, matrix.checks().collect::<Vec<_>>());
+        let terms = cache::terms(&sitting, &checks, &self.scopes(&sitting, &checks)?)?;
+        Ok(terms.into_iter().zip(checks.iter().map(|check| matrix.take(check))).collect())
     }
 
-    /// The time by the file system's clock, which lags the system's. It is later than every file that exists.
-    fn now(&self) -> Result<SystemTime> {
-        let stamp = || anyhow::Ok(fs::metadata(self.site.scratch()?.path())?.modified()?);
-        let first = stamp()?;
-        loop {
-            match stamp()? {
-                now if now > first => return Ok(now),
-                _ => thread::sleep(std::time::Duration::from_millis(1)),
-            }
-        }
+    /// Takes what another job has packed as measured.
+    pub fn accept(&self, parts: Vec<(Digest, Matrix)>) {
+        locked(&self.given).extend(parts);
     }
 
-    fn in_parallel(
+    fn thriftily(
         &self,
-        tasks: &[Task],
-        jobs: usize,
-        work: impl Fn(&Task) -> Result<SuiteRun> + Sync,
-    ) -> Result<Vec<SuiteRun>> {
-        if tasks.is_empty() {
-            return Ok(Vec::new());
+        subject: &Subject,
+        selection: &Selection,
+        is_usable: impl Fn(&Check, &Matrix) -> bool,
+    ) -> Result<Matrix> {
+        let mut checks = selection.checks(&subject.rules);
+        if checks.is_empty() || !self.is_thrifty.load(Relaxed) {
+            return self.afresh(subject, selection);
         }
-        let batch = self.progress.batch("measuring", tasks.len());
-        let next = AtomicUsize::new(0);
-        let worker = || {
-            let indices = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-            let own = indices.map_while(|at| Some((at, tasks.get(at)?)));
-            own.map(|(at, task)| Ok((at, batch.during(task.name(), || work(task))?))).collect::<Result<Vec<_>>>()
+        let sitting = Sitting::begin(self, subject)?;
+        let (scopes, mut matrix) = (self.scopes(&sitting, &checks)?, Matrix::default());
+        let mut settle = |check: &Check, part: Option<Matrix>| {
+            let part = part.filter(|part| part.checks().eq([check.clone()]));
+            part.map(|part| matrix.extend(Matrix { second_hand: [check.clone()].into(), ..part })).is_some()
         };
-        let mut results = thread::scope(|scope| {
-            let workers: Vec<_> = (0..jobs.min(tasks.len())).map(|_| scope.spawn(worker)).collect();
-            let joined = workers.into_iter().map(|worker| worker.join().map_err(|_| anyhow!("a worker panicked"))?);
-            joined.collect::<Result<Vec<_>>>().map(|lists| lists.into_iter().flatten().collect::<Vec<_>>())
-        })?;
-        results.sort_by_key(|&(at, _)| at);
-        Ok(results.into_iter().map(|(_, result)| result).collect())
-    }
-}
-
-/// Whole suites come first, since they usually take longest.
-fn tasks<'a>(subject: &'a Subject, selection: &Selection) -> Vec<Task<'a>> {
-    let mut tasks = Vec::new();
-    for (name, suite) in &subject.rules.config.suites {
-        tasks.extend((suite.run.is_some() && selection.has_suite(name)).then_some(Task::Suite(name)));
-        tasks
-            .extend(suite.harness.iter().filter(|_| selection.has_harness(name)).map(|line| Task::Harness(name, line)));
-    }
-    let scripted = subject.rules.claims.values().filter(|claim| claim.script().is_some());
-    tasks.extend(scripted.filter(|claim| selection.has_claim(&claim.id)).map(Task::Probe));
-    tasks
-}
-
-/// A probe that is not GREEN would be RED on a trap for any reason, so its traps show nothing.
-fn traps<'a>(subject: &'a Subject, files: &[TreeFile], matrix: &Matrix) -> Vec<Task<'a>> {
-    let mut traps = Vec::new();
-    for (id, _) in matrix.probes.iter().filter(|(_, probe)| probe.run.verdict == Verdict::Green) {
-        let claim = &subject.rules.claims[id];
-        let folder = subject.rules.beside_script(claim, "trap").unwrap_or_default() + "/";
-        let inside = files[files.partition_point(|file| file.path < folder)..]
-            .iter()
-            .map_while(|file| file.path.strip_prefix(&folder));
-        let names: BTreeSet<_> = inside.filter_map(|path| Some(path.split_once('/')?.0)).collect();
-        traps.extend(names.into_iter().map(|name| Task::Trap(claim, name.to_owned())));
-    }
-    traps
-}
-
-impl<'a> Task<'a> {
-    fn suite(&self) -> &'a str {
-        match *self {
-            Self::Suite(suite) | Self::Harness(suite, _) => suite,
-            Self::Probe(claim) | Self::Trap(claim, _) => &claim.suite,
+        if !locked(&self.given).is_empty() {
+            let mut terms = cache::terms(&sitting, &checks, &scopes)?.into_iter();
+            checks.retain(|check| {
+                !settle(check, terms.next().and_then(|terms| locked(&self.given).get(&terms).cloned()))
+            });
         }
-    }
-
-    fn name(&self) -> &str {
-        match self {
-            Self::Suite(name) | Self::Harness(_, name) => name,
-            Self::Probe(claim) | Self::Trap(claim, _) => claim.id.as_str(),
-        }
-    }
-
-    /// Only a suite's command has a report to be read.
-    fn run(&self, stage: &Stage, blocks: &Blocks) -> Result<SuiteRun> {
-        let reads = match self {
-            Self::Probe(claim) | Self::Trap(claim, _) => claim.reads.as_deref(),
-            _ => None,
+        let cache = self.cache.as_ref().filter(|_| !checks.is_empty());
+        let rest = match cache.map(|cache| cache.keyed(&sitting, &checks, &scopes)).transpose()?.flatten() {
+            Some(keyed) => {
+                let (mut found, wanted) = (keyed.find(), checks.len());
+                checks.retain(|check| !settle(check, found.remove(check).filter(|part| is_usable(check, part))));
+                self.reused.fetch_add(wanted - checks.len(), Relaxed);
+                keyed.run(&checks)?
+            }
+            None => sitting.run(&checks, &scopes)?,
         };
-        let mut blocks = blocks.get(self.suite()).into_iter().flatten();
-        if let Some((_, run)) = blocks.find(|(rule, _)| rule.is_none() || reads.is_none() || *rule == reads) {
-            return Ok(SuiteRun::Unread(run.clone()));
-        }
-        let script =
-            |claim, env: Variables| stage.script(claim, &stage.rules.script_path(claim).unwrap_or_default(), env);
-        Ok(SuiteRun::Unread(match self {
-            Self::Suite(name) => return stage.suite(name, Vec::new()),
-            Self::Harness(suite, line) => stage.command(line, &stage.rules.config.suites[*suite])?,
-            Self::Probe(claim) => script(claim, Vec::new())?,
-            Self::Trap(claim, name) => {
-                let fixture =
-                    stage.site.root().join(stage.rules.beside_script(claim, "trap").unwrap_or_default()).join(name);
-                script(claim, vec![("TRAP_FIXTURE".into(), fixture.into())])?
-            }
-        }))
+        matrix.extend(rest);
+        Ok(matrix)
     }
 
-    fn record(&self, result: SuiteRun, matrix: &mut Matrix) {
-        match (self, result) {
-            (Self::Harness(suite, line), SuiteRun::Unread(run)) => {
-                matrix.harnesses.entry((*suite).to_owned()).or_default().insert((*line).to_owned(), run);
-            }
-            (Self::Probe(claim), SuiteRun::Unread(run)) => {
-                matrix.probes.insert(claim.id.clone(), ProbeRun { run, traps: BTreeMap::new() });
-            }
-            (Self::Trap(claim, name), SuiteRun::Unread(run)) => {
-                matrix.probes.entry(claim.id.clone()).and_modify(|probe| drop(probe.traps.insert(name.clone(), run)));
-            }
-            (_, result) => drop(matrix.suites.insert(self.suite().to_owned(), result)),
-        }
+    pub(super) fn scopes(&self, sitting: &Sitting, checks: &[Check]) -> Result<Scopes> {
+        let mut scopes = scope::of(checks, &sitting.subject.rules, &sitting.files)?;
+        locked(&self.distrusted).iter().for_each(|check| _ = scopes.remove(check));
+        Ok(scopes)
+    }
+
+    /// A second checkout, for traps.
+    pub(super) fn spare(&self) -> Result<Site<'p>> {
+        Site::open(self.project, &format!("{}-traps", self.name), Role::Judge)
     }
 }

@@ -1,19 +1,31 @@
 //! Runs suites and probes on a tree, and turns what they leave into a matrix.
 
 mod bench;
+pub mod cache;
 pub mod canary;
 mod fresh;
+mod pool;
 pub mod reports;
+mod room;
+mod scope;
 mod seal;
 pub mod site;
+mod sitting;
 mod stray;
 pub mod task;
+mod times;
+mod verify;
+mod view;
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{
+    collections::BTreeSet,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+};
 
 pub use self::bench::Bench;
 use crate::{
     model::{
+        check::Check,
         claim::Claim,
         ids::{ClaimId, CommitId, TreeId},
         matrix::Matrix,
@@ -67,7 +79,33 @@ impl Parts {
     }
 }
 
+impl FromIterator<Check> for Selection {
+    fn from_iter<T: IntoIterator<Item = Check>>(checks: T) -> Self {
+        let mut parts = Parts::default();
+        for check in checks {
+            match check {
+                Check::Suite(name) => parts.suites.insert(name),
+                Check::Harness(suite) => parts.harnesses.insert(suite),
+                Check::Probe(id) => parts.claims.insert(id),
+            };
+        }
+        Self::Only(parts)
+    }
+}
+
 impl Selection {
+    /// Whole suites come first, since they usually take longest.
+    pub fn checks(&self, rules: &Rules) -> Vec<Check> {
+        let mut checks = Vec::new();
+        for (name, suite) in &rules.config.suites {
+            checks.extend((suite.run.is_some() && self.has_suite(name)).then(|| Check::Suite(name.clone())));
+            checks.extend((!suite.harness.is_empty() && self.has_harness(name)).then(|| Check::Harness(name.clone())));
+        }
+        let scripted = rules.claims.values().filter(|claim| claim.script().is_some() && self.has_claim(&claim.id));
+        checks.extend(scripted.map(|claim| Check::Probe(claim.id.clone())));
+        checks
+    }
+
     pub fn of<'a>(claims: impl IntoIterator<Item = &'a Claim>) -> Self {
         let mut parts = Parts::default();
         claims.into_iter().for_each(|claim| parts.add(claim));
@@ -97,4 +135,9 @@ impl Known {
     pub fn rules(&self) -> &Rules {
         &self.subject.rules
     }
+}
+
+/// A worker that panics ends the whole run, so what it held need not be doubted.
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -112,6 +112,11 @@ impl<'p> Site<'p> {
         self.worktree.private.join("desk")
     }
 
+    /// A path of this site's own, outside its tree.
+    pub(super) fn private(&self, name: &str) -> PathBuf {
+        self.worktree.private.join(name)
+    }
+
     /// Where agent programs are installed. No probe or agent can write there.
     pub fn tools(&self) -> PathBuf {
         self.yard.join("tools")
@@ -158,27 +163,36 @@ impl<'p> Site<'p> {
 
     /// Makes the folder hold exactly this tree, set up. Returns its files, or how `setup` failed.
     pub fn prepare(&self, tree: &TreeId, rules: &Rules, progress: &Progress) -> Result<Result<Vec<TreeFile>, Run>> {
+        let files = self.project.repo.files(tree)?;
+        Ok(self.set_up(tree, &files, rules, progress)?.map(|()| files))
+    }
+
+    pub(super) fn set_up(
+        &self,
+        tree: &TreeId,
+        files: &[TreeFile],
+        rules: &Rules,
+        progress: &Progress,
+    ) -> Result<Result<(), Run>> {
         let repo = &self.project.repo;
-        let files = repo.files(tree)?;
-        let mut keep = beside(&files, &BUILD_CACHES);
+        let mut keep = build_caches(files);
         let Some(setup) = &rules.config.setup else {
-            let borrowed = self.borrowed(&files, rules);
+            let borrowed = self.borrowed(files, rules);
             keep.extend(borrowed.iter().cloned());
             remove(&self.record())?;
             self.worktree.check_out(repo, tree, &keep)?;
             borrowed.iter().try_for_each(|path| lend(&repo.root().join(path), &self.root().join(path)))?;
-            return Ok(Ok(files));
+            return Ok(Ok(()));
         };
         let books = rules.book_paths();
         let names = files.iter().map(|file| &file.path).filter(|path| !books.contains(path));
         let key = Some(Digest::of([setup].into_iter().chain(names)));
-        let last: Prepared =
-            fs::read(self.record()).ok().and_then(|json| serde_json::from_slice(&json).ok()).unwrap_or_default();
+        let last = self.last_setup();
         let has_same_input = files.iter().all(|file| last.read.get(&file.path).is_none_or(|id| id == &file.id));
         if last.key == key && has_same_input && last.seal == super::seal::of(self.root(), &last.made) {
             keep.extend(last.made);
             self.worktree.check_out(repo, tree, &keep)?;
-            return Ok(Ok(files));
+            return Ok(Ok(()));
         }
 
         remove(&self.record())?;
@@ -186,7 +200,7 @@ impl<'p> Site<'p> {
         keep.retain(|path| !self.root().join(path).is_symlink());
         self.worktree.check_out(repo, tree, &keep)?;
         let sandbox = self.sandbox(rules, &[])?;
-        let watch = Watch::new(self.root(), folders_of(&files));
+        let watch = Watch::new(self.root(), folders_of(files));
         let run = || self.shell(setup, &rules.prefix, Vec::new(), SETUP_TIMEOUT, &sandbox);
         let finished = progress.batch("setting up", 1).during(setup, run)?;
         if !finished.exit.success() {
@@ -201,13 +215,13 @@ impl<'p> Site<'p> {
         self.worktree.check_out(repo, tree, &keep)?;
         let seal = super::seal::of(self.root(), &made);
         replace(&self.record(), &serde_json::to_vec(&Prepared { key, read, made, seal })?)?;
-        Ok(Ok(files))
+        Ok(Ok(()))
     }
 
     /// Forgets all that earlier trees left here, build caches included.
     pub fn wipe(&self) -> Result<()> {
         remove(&self.record())?;
-        for folder in [self.root(), &self.worktree.private.join("scratch")] {
+        for folder in [self.root(), &self.private("scratch"), &self.private("views")] {
             remove(folder)
                 .and_then(|()| fs::create_dir(folder))
                 .with_context(|| format!("could not empty {}", folder.display()))?;
@@ -224,6 +238,39 @@ impl<'p> Site<'p> {
         self.worktree.is_edited(&self.project.repo)
     }
 
+    /// Writes some of a tree's files into an empty folder. If `is_converted`, the site must hold that tree.
+    pub(super) fn export(&self, files: &[&TreeFile], root: &Path, is_converted: bool) -> Result<()> {
+        let repo = &self.project.repo;
+        if is_converted { self.worktree.export(repo, files, root) } else { repo.export(files, root) }
+    }
+
+    /// Each folder of installed packages: its path in the tree, and where it really is. With a `setup`,
+    /// the site must hold the tree.
+    pub(super) fn packages(&self, files: &[TreeFile], rules: &Rules) -> Vec<(String, PathBuf)> {
+        let holds_packages = |path: &String| {
+            let folder = self.root().join(path);
+            let is_named = folder.ends_with("node_modules") || folder.ends_with("vendor");
+            // A link that `setup` made could lead to what the sandbox hides.
+            (is_named || folder.join("pyvenv.cfg").exists()) && folder.canonicalize().is_ok_and(|real| real == folder)
+        };
+        let (paths, root) = match rules.config.setup {
+            Some(_) => (self.last_setup().made.into_iter().filter(holds_packages).collect(), self.root()),
+            None => (self.borrowed(files, rules), self.project.repo.root()),
+        };
+        paths.into_iter().map(|path| (path.clone(), root.join(path))).collect()
+    }
+
+    /// All that `setup` made, apart from build caches. The site must hold the tree.
+    pub(super) fn made(&self, files: &[TreeFile]) -> Vec<String> {
+        let (mut made, caches) = (self.last_setup().made, build_caches(files));
+        made.retain(|path| !caches.contains(path));
+        made
+    }
+
+    fn last_setup(&self) -> Prepared {
+        fs::read(self.record()).ok().and_then(|json| serde_json::from_slice(&json).ok()).unwrap_or_default()
+    }
+
     fn record(&self) -> PathBuf {
         self.worktree.private.join("setup.json")
     }
@@ -232,20 +279,24 @@ impl<'p> Site<'p> {
     fn borrowed(&self, files: &[TreeFile], rules: &Rules) -> Vec<String> {
         let mut paths = beside(files, &[("package.json", "node_modules"), ("composer.json", "vendor")]);
         paths.extend([".venv", "venv"].map(|name| Path::new(&rules.prefix).join(name).to_string_lossy().into_owned()));
-        let is_tracked = |path: &String| files.iter().any(|file| Path::new(&file.path).starts_with(path));
+        let is_tracked = |path: &String| super::scope::at_or_below(files, path).next().is_some();
         paths.retain(|path| self.project.repo.root().join(path).is_dir() && !is_tracked(path));
         paths
     }
 }
 
+pub(super) fn build_caches<'f>(files: impl IntoIterator<Item = &'f TreeFile>) -> Vec<String> {
+    beside(files, &BUILD_CACHES)
+}
+
 /// The paths of the second name of each pair, wherever a file has the first.
-fn beside(files: &[TreeFile], pairs: &[(&str, &str)]) -> Vec<String> {
+fn beside<'f>(files: impl IntoIterator<Item = &'f TreeFile>, pairs: &[(&str, &str)]) -> Vec<String> {
     let near = |file: &TreeFile| {
         let name = file.path.rsplit('/').next()?;
         let (_, other) = pairs.iter().find(|(sign, _)| *sign == name)?;
         Some(format!("{}{other}", file.path.strip_suffix(name)?))
     };
-    files.iter().filter_map(near).collect()
+    files.into_iter().filter_map(near).collect()
 }
 
 pub fn folders_of(files: &[TreeFile]) -> BTreeSet<PathBuf> {
@@ -255,7 +306,7 @@ pub fn folders_of(files: &[TreeFile]) -> BTreeSet<PathBuf> {
 }
 
 /// Links to the user's packages. `node_modules` is linked entry by entry, since tools keep caches in it.
-fn lend(theirs: &Path, ours: &Path) -> std::io::Result<()> {
+pub(super) fn lend(theirs: &Path, ours: &Path) -> std::io::Result<()> {
     remove(ours)?;
     if !theirs.ends_with("node_modules") {
         return symlink(theirs, ours);

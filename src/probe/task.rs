@@ -31,8 +31,10 @@ use crate::{
 /// A tree that is ready, and what it takes to run things in it.
 pub struct Stage<'a> {
     pub site: &'a Site<'a>,
+    /// The site's own tree, or a view of a part of it.
+    pub root: PathBuf,
     pub rules: &'a Rules,
-    pub sandbox: Sandbox,
+    pub sandbox: std::sync::Arc<Sandbox>,
 }
 
 pub type Variables = Vec<(String, OsString)>;
@@ -40,8 +42,9 @@ pub type Variables = Vec<(String, OsString)>;
 impl Stage<'_> {
     /// A command that succeeds or fails, such as a harness.
     pub fn command(&self, line: &str, suite: &Suite) -> Result<Run> {
-        let finished =
-            self.site.shell(line, &self.rules.workdir(suite), Vec::new(), suite.command_timeout(), &self.sandbox)?;
+        let (argv, cwd) = (process::shell(line), &self.root.join(self.rules.workdir(suite)));
+        let (timeout, sandbox) = (suite.command_timeout(), &self.sandbox);
+        let finished = process::run(Job { argv, cwd, env: Vec::new(), stdin: None, stdout: None, timeout, sandbox })?;
         Ok(match finished.exit {
             Exit::Code(0) => self.run(Verdict::Green, None, &finished),
             exit => self.run(Verdict::Red, Some(exit.to_string()), &finished),
@@ -63,7 +66,7 @@ impl Stage<'_> {
         };
         let (report, printed) = (scratch.path().join(format!("report.{extension}")), scratch.path().join("printed"));
         env.push(("GAP_LOOP_REPORT".into(), report.clone().into()));
-        let root = self.site.root();
+        let root = self.root.as_path();
         let cwd = root.join(self.rules.workdir(suite));
         files::clear(root, &cwd, &suite.report_files).context("could not remove earlier reports")?;
         let finished = process::run(Job {
@@ -119,7 +122,7 @@ impl Stage<'_> {
 
     /// A script for a claim, judged by its exit status. `path` is from the repository's root.
     pub fn script(&self, claim: &Claim, path: &str, mut env: Variables) -> Result<Run> {
-        let (suite, script) = (self.rules.suite_of(claim), self.site.root().join(path));
+        let (suite, script) = (self.rules.suite_of(claim), self.root.join(path));
         let argv = match interpret(script.clone()) {
             _ if suite.recurve.is_some() && script.is_file() => {
                 env.extend([("RECURVE_PROBE".into(), claim.id.as_str().into()), ("NO_COLOR".into(), "1".into())]);
@@ -128,7 +131,7 @@ impl Stage<'_> {
             Ok(argv) => argv,
             Err(why) => return Ok(Run::broken(format!("{path} {why}"), "")),
         };
-        let cwd = self.site.root().join(self.rules.workdir(suite));
+        let cwd = self.root.join(self.rules.workdir(suite));
         env.push(("GAP_LOOP_CLAIM".into(), claim.id.as_str().into()));
         let (timeout, sandbox) = (suite.probe_timeout(), &self.sandbox);
         let finished = process::run(Job { argv, cwd: &cwd, env, stdin: None, stdout: None, timeout, sandbox })?;
@@ -144,7 +147,7 @@ impl Stage<'_> {
     fn run(&self, verdict: Verdict, cause: Option<String>, finished: &Finished) -> Run {
         let most = if verdict == Verdict::Green { 400 } else { 8000 };
         let output = &finished.output[finished.output.ceil_char_boundary(finished.output.len().saturating_sub(most))..];
-        let output = output.replace(&format!("{}/", self.site.root().display()), "");
+        let output = output.replace(&format!("{}/", self.root.display()), "");
         Run { verdict, cause, output, strayed: false }
     }
 }

@@ -51,6 +51,10 @@ impl Progress {
 const DIM: anstyle::Style = anstyle::Style::new().dimmed();
 
 impl Batch<'_> {
+    pub fn grow(&self, jobs: usize) {
+        self.bar.iter().for_each(|bar| bar.inc_length(jobs as u64));
+    }
+
     pub fn during<T>(&self, job: &str, work: impl FnOnce() -> T) -> T {
         self.bar.iter().for_each(|bar| bar.set_message(one_line(job)));
         let result = work();

@@ -81,6 +81,9 @@ pub struct Suite {
     /// The folder of its ledger and probes, if not `.gap-loop/claims/<suite>`. Agents may not change what is in it.
     pub dir: Option<String>,
     pub recurve: Option<super::recurve::Recurve>,
+    /// All the files that its commands are shown, and its probes unless they name their own.
+    #[serde(deserialize_with = "yaml::list")]
+    pub inputs: Globs,
     /// Seconds that one command or probe may take.
     pub timeout: Option<u64>,
     /// Builds what the suite's probes read. It runs on each tree before them.

@@ -126,6 +126,8 @@ impl Entry {
             return fault("title", "the title is empty", "say what is true once the claim holds");
         } else if probes.len() > 1 {
             return fault("id", "it has more than one of `probe`, `tests` and `findings`", "make a claim of each");
+        } else if self.probe.is_none() && !probes.is_empty() && !self.inputs.is_empty() {
+            return fault("inputs", "only a script has `inputs` of its own", "give them to the suite, in the config");
         } else if probes.is_empty() && matches!(status, Status::Open | Status::Closed) {
             return fault("id", "nothing measures it", "give it one of `probe`, `tests` and `findings`");
         }

@@ -21,6 +21,8 @@ pub struct Project {
     pub prefix: String,
     /// Where cycles leave their outbox, if not in the usual place.
     pub outbox: Option<PathBuf>,
+    /// Whether verdicts are kept and reused.
+    pub caches: bool,
 }
 
 impl Project {
@@ -33,7 +35,7 @@ impl Project {
         let inside = folder.strip_prefix(repo.root()).unwrap_or(Path::new(""));
         let found = inside.ancestors().find(|folder| repo.root().join(folder).join(HOME).is_dir());
         let prefix = found.map(|folder| folder.to_string_lossy().into_owned()).unwrap_or_default();
-        Ok(Self { repo, prefix, outbox: None })
+        Ok(Self { repo, prefix, outbox: None, caches: true })
     }
 
     pub fn disk(&self) -> Files<'_> {
@@ -90,6 +92,11 @@ impl Project {
         let folder = self.repo.common_dir().join("gap-loop");
         fs::create_dir_all(&folder).with_context(|| format!("could not create {}", folder.display()))?;
         Ok(folder)
+    }
+
+    /// For verdicts and times. No change under judgement can put a file there.
+    pub fn cache_dir(&self) -> PathBuf {
+        self.repo.common_dir().join("gap-loop/cache")
     }
 
     pub fn outbox(&self) -> Result<PathBuf> {

@@ -17,6 +17,7 @@ mod rulings;
 mod sandbox;
 mod score;
 mod setup;
+mod speed;
 mod staging;
 mod stopping;
 pub mod support;

@@ -4,7 +4,10 @@ use anyhow::{Context, Result};
 
 use super::Step;
 use crate::{
-    gate::command::{self, Options},
+    gate::{
+        command::{self, Options, Part},
+        shard,
+    },
     github::{event::Event, types::Side},
     host::{git::Remote, process},
     model::{decision::Decision, ids::CommitId, report::Report, verdict::GateResult},
@@ -38,10 +41,16 @@ pub fn run(step: &Step, event: &Event) -> Result<Report> {
             strict: step.inputs.strict && base.is_some() && !target.is_staging,
             base,
             decisions: Some(decisions),
+            part: step.inputs.part,
         };
         let _lifted = project.repo.lift_credentials()?;
         super::redacted(&command::run(&project, &options, &Progress::on_stderr())?)
     };
+    if matches!(step.inputs.part, Part::Shard(_)) {
+        // It has judged nothing, so it shows nothing.
+        super::set_path("outbox", &shard::folder(&project)?)?;
+        return judge(Vec::new());
+    }
     let decisions = recount(step, &target);
     let mut judged = judge(decisions.clone());
     // An approval that came meanwhile could not start this run again. The loop's own starts a cycle.

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use crate::{
+    gate::command::Part,
     github::{event::Event, runner::input},
     model::condition::Condition,
     store::problem::Problem,
@@ -36,6 +37,8 @@ pub struct Inputs {
     pub command: Command,
     pub base: Option<String>,
     pub strict: bool,
+    pub part: Part,
+    pub cache: bool,
     pub dry_run: bool,
     pub working_directory: PathBuf,
     pub outbox: PathBuf,
@@ -56,6 +59,14 @@ impl Inputs {
             command: choice("command", &commands)?,
             base: input("base"),
             strict: choice("strict", &flags)?,
+            part: match input("shard") {
+                None => Part::Whole,
+                Some(word) if word.eq_ignore_ascii_case("merge") => Part::Merge,
+                Some(share) => Part::Shard(share.parse().map_err(|help| {
+                    Problem::new(format!("the `shard` input cannot be {share:?}")).help(format!("{help}; or `merge`"))
+                })?),
+            },
+            cache: choice("cache", &[flags[1], flags[0]])?,
             dry_run: choice("dry-run", &flags)?,
             working_directory: text("working-directory", ".").into(),
             outbox: text("outbox", "gap-loop-outbox").into(),

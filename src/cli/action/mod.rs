@@ -36,7 +36,7 @@ struct Step {
 
 impl Step {
     fn project(&self) -> Result<Project> {
-        Project::find(&self.inputs.working_directory)
+        Ok(Project { caches: self.inputs.cache, ..Project::find(&self.inputs.working_directory)? })
     }
 }
 
@@ -75,7 +75,9 @@ fn act(log: &Log) -> Result<Exit> {
         runner::set_output("stop", &Stop::Error.to_string())?;
     }
     let Some(mut report) = ended? else { return Ok(if failed { Exit::Error } else { Exit::Pass }) };
-    if failed {
+    if is_gate && matches!(step.inputs.part, crate::gate::command::Part::Shard(_)) {
+        return Format::Text.confirm(report.better.concat());
+    } else if failed {
         report.stop = Some(Stop::Error);
     }
     tell_runner(log, &step, &report, is_gate)?;

@@ -16,7 +16,14 @@ const FOLDER: i32 = 0o040_000;
 pub struct TreeFile {
     pub path: String,
     pub id: String,
+    pub mode: i32,
     pub is_submodule: bool,
+}
+
+impl TreeFile {
+    pub fn is_link(&self) -> bool {
+        self.mode == 0o120_000
+    }
 }
 
 /// What to put at a path.
@@ -55,6 +62,11 @@ impl Repo {
         Ok(Some(library.find_blob(entry.id())?.content().to_vec()))
     }
 
+    /// What git stores for a file. A submodule has nothing.
+    pub fn content(&self, file: &TreeFile) -> Result<Vec<u8>> {
+        Ok(if file.is_submodule { Vec::new() } else { self.library().find_blob(file.id.parse()?)?.content().to_vec() })
+    }
+
     /// The id of the file or folder at a path.
     pub fn id_at(&self, tree: &TreeId, path: &str) -> Result<Option<String>> {
         Ok(entry(&find(&self.library(), tree)?, path).map(|(id, _)| id.to_string()))
@@ -77,7 +89,7 @@ impl Repo {
                     Some(ObjectType::Tree) => folders.push((path + "/", library.find_tree(entry.id())?)),
                     kind => {
                         let is_submodule = kind == Some(ObjectType::Commit);
-                        files.push(TreeFile { path, id: entry.id().to_string(), is_submodule });
+                        files.push(TreeFile { path, id: entry.id().to_string(), mode: entry.filemode(), is_submodule });
                     }
                 }
             }

@@ -4,13 +4,19 @@
 //! nothing that runs there can hide an edit or plant a hook.
 
 use std::{
-    fs, io,
+    ffi::OsStr,
+    fs,
+    io::{self, Write},
+    os::unix::{
+        ffi::OsStrExt,
+        fs::{OpenOptionsExt, symlink},
+    },
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
-use super::{Repo, run};
+use super::{Repo, TreeFile, run};
 use crate::model::ids::TreeId;
 
 /// What tools leave behind wherever they run. Never part of a change, whatever `.gitignore` says.
@@ -42,10 +48,51 @@ impl Repo {
         git(&["add", "--all", "--sparse"]).context("could not read the working tree")?;
         Ok(TreeId::new(git(&["write-tree"])?))
     }
+
+    /// Writes files, in order of path, into an empty folder, exactly as git stores them.
+    pub fn export(&self, files: &[&TreeFile], root: &Path) -> Result<()> {
+        let mut made = vec![""];
+        for file in files {
+            let is_plain = |part: &str| !matches!(part, "" | "." | "..") && !part.eq_ignore_ascii_case(".git");
+            ensure!(file.path.split('/').all(is_plain), "the tree holds the path {}, which git refuses", file.path);
+            // Each folder and file is made anew, so none can be a link that an earlier entry made.
+            made.retain(|folder| file.path.starts_with(folder));
+            for (end, _) in file.path.match_indices('/').skip(made.len() - 1) {
+                fs::create_dir(root.join(&file.path[..end]))?;
+                made.push(&file.path[..=end]);
+            }
+            let (path, content) = (root.join(&file.path), self.content(file)?);
+            match file.mode {
+                _ if file.is_link() => symlink(OsStr::from_bytes(&content), path)?,
+                mode => {
+                    let mode = if mode & 0o100 == 0 { 0o666 } else { 0o777 };
+                    fs::File::options().write(true).create_new(true).mode(mode).open(path)?.write_all(&content)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether any of these files is no longer in the folder as git stores it.
+    pub fn differs<'f>(&self, files: impl Iterator<Item = &'f TreeFile>, root: &Path) -> Result<bool> {
+        for file in files.filter(|file| !file.is_link() && !file.is_submodule) {
+            let (path, content) = (root.join(&file.path), self.content(file)?);
+            let is_alike =
+                path.symlink_metadata().is_ok_and(|found| found.is_file() && found.len() == content.len() as u64);
+            if !is_alike || fs::read(path).ok() != Some(content) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
 }
 
 impl Worktree {
     fn git(&self, repo: &Repo, args: &[&str]) -> Result<String> {
+        self.git_with(repo, args, b"")
+    }
+
+    fn git_with(&self, repo: &Repo, args: &[&str], input: &[u8]) -> Result<String> {
         self.disarm_nested_repositories()?;
         let mut command = repo.command();
         command.current_dir(&self.folder).env("GIT_WORK_TREE", &self.folder).env("GIT_INDEX_FILE", self.index());
@@ -66,7 +113,7 @@ impl Worktree {
             &excludes,
         ];
         command.args(settings.iter().flat_map(|setting| ["-c", setting]));
-        run(command, args, b"")
+        run(command, args, input)
     }
 
     pub(super) fn index(&self) -> PathBuf {
@@ -93,6 +140,13 @@ impl Worktree {
         clean.extend(keep.iter().flat_map(|pattern| ["-e", pattern]));
         self.git(repo, &clean)?;
         self.fill_submodules(repo, tree)
+    }
+
+    /// Writes some of the tree's files into another folder too, through git's filters.
+    pub fn export(&self, repo: &Repo, files: &[&TreeFile], root: &Path) -> Result<()> {
+        let paths: String = files.iter().flat_map(|file| [&file.path, "\0"]).collect();
+        let prefix = format!("--prefix={}/", root.display());
+        self.git_with(repo, &["checkout-index", &prefix, "-z", "--stdin"], paths.as_bytes()).map(drop)
     }
 
     /// What the folder holds now.

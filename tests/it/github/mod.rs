@@ -9,6 +9,7 @@ mod elsewhere;
 mod gate;
 mod handover;
 mod manifest;
+mod matrix;
 mod scene;
 mod simulation;
 mod staging;

@@ -1,0 +1,160 @@
+//! Shards: each measures its share of a gate's checks and leaves them in a file. The merge is an
+//! ordinary gate that finds its measuring done, so it reaches the same result.
+
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, BTreeSet, BinaryHeap},
+    fmt, fs,
+    path::{Path, PathBuf},
+    str::FromStr,
+    time::Duration,
+};
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    host::secrets,
+    model::{check::Check, ids::Digest, matrix::Matrix, text::some_of},
+    store::{amend::replace, problem::Problem, project::Project},
+};
+
+/// GitHub's limit for one matrix.
+const MOST: usize = 256;
+
+/// One of several equal parts, counted from 1.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Share {
+    pub number: usize,
+    pub count: usize,
+}
+
+impl FromStr for Share {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let numbers = text.split_once('/').and_then(|(i, n)| Some((i.trim().parse().ok()?, n.trim().parse().ok()?)));
+        match numbers {
+            Some((number, count)) if (1..=count).contains(&number) && count <= MOST => Ok(Self { number, count }),
+            _ => Err(format!("give I/N, such as 2/4, with I from 1 to N and N at most {MOST}")),
+        }
+    }
+}
+
+impl fmt::Display for Share {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.number, self.count)
+    }
+}
+
+impl Share {
+    /// Deals the checks, slowest first, each to the shard that has least so far. One that has never
+    /// been timed counts as an average one.
+    pub fn of(self, checks: BTreeSet<Check>, time: impl Fn(&Check) -> Option<Duration>) -> BTreeSet<Check> {
+        let known: Vec<_> = checks.iter().filter_map(&time).collect();
+        let usual = known.iter().sum::<Duration>().checked_div(known.len() as u32).unwrap_or_default();
+        let weigh = |check| (Reverse(time(&check).unwrap_or(usual).max(Duration::from_micros(1))), check);
+        let weighed: BTreeSet<_> = checks.into_iter().map(weigh).collect();
+        let mut loads: BinaryHeap<_> = (1..=self.count).map(|number| Reverse((Duration::ZERO, number))).collect();
+        let is_ours = |(Reverse(time), check)| {
+            let Reverse((load, number)) = &mut *loads.peek_mut()?;
+            *load += time;
+            (*number == self.number).then_some(check)
+        };
+        weighed.into_iter().filter_map(is_ours).collect()
+    }
+}
+
+/// What one shard measured.
+#[derive(Serialize, Deserialize)]
+pub struct Shard {
+    pub share: Share,
+    /// Over the trees that are compared, and the version of gap-loop.
+    pub gate: Digest,
+    pub base: Vec<(Digest, Matrix)>,
+    pub head: Vec<(Digest, Matrix)>,
+    pub times: Vec<(Check, Duration)>,
+    /// New entries for the cache, if it was the default branch that was measured.
+    pub verdicts: String,
+}
+
+/// Where shards are left. In the checkout, they would change the tree, and a change could bring its own.
+pub fn folder(project: &Project) -> Result<PathBuf> {
+    let Some(folder) = &project.outbox else { return Ok(project.private_dir()?.join("shards")) };
+    let real = folder.ancestors().find_map(|known| known.canonicalize().ok()).unwrap_or_default();
+    if real.starts_with(project.repo.root()) && !real.starts_with(project.repo.common_dir()) {
+        let problem =
+            Problem::new(format!("{} is in the checkout, which is what the shards measure", folder.display()));
+        return Err(problem.help("name a folder outside it, or leave --outbox out").into());
+    }
+    Ok(folder.clone())
+}
+
+impl Shard {
+    pub fn write(&self, folder: &Path) -> Result<()> {
+        let path = folder.join(format!("shard-{}-of-{}.json", self.share.number, self.share.count));
+        replace(&path, secrets::redact(&serde_json::to_string(self)?).as_bytes())
+            .with_context(|| format!("could not write {}", path.display()))
+    }
+
+    /// A whole set of this gate's shards, or what is missing.
+    pub fn read_all(folder: &Path, gate: &Digest) -> Result<Vec<Self>, String> {
+        let (mut sets, mut unusable): (BTreeMap<usize, BTreeMap<usize, Self>>, _) = (BTreeMap::new(), Vec::new());
+        for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+            let name = entry.file_name().to_string_lossy().into_owned();
+            if !name.starts_with("shard-") || !entry.file_type().is_ok_and(|kind| kind.is_file()) {
+                continue;
+            }
+            match fs::read(entry.path()).ok().and_then(|json| serde_json::from_slice::<Self>(&json).ok()) {
+                Some(shard) if shard.gate == *gate && shard.share.to_string().parse::<Share>().is_ok() => {
+                    sets.entry(shard.share.count).or_default().insert(shard.share.number, shard);
+                }
+                Some(_) => unusable.push(format!("{name} is of another tree, base or version")),
+                None => unusable.push(format!("{name} is damaged")),
+            }
+        }
+        unusable.sort();
+        let why = if unusable.is_empty() { String::new() } else { format!(": {}", some_of(unusable, 3)) };
+        let Some((count, set)) = sets.into_iter().min_by_key(|(count, set)| count - set.len()) else {
+            return Err(format!("{} has no shard of this gate{why}", folder.display()));
+        };
+        let missing = (1..=count).filter(|number| !set.contains_key(number)).map(|number| Share { number, count });
+        match missing.collect::<Vec<_>>() {
+            missing if missing.is_empty() => Ok(set.into_values().collect()),
+            missing => {
+                Err(format!("{} lacks shard {}, so nothing is judged{why}", folder.display(), some_of(missing, 8)))
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            rng_seed: proptest::test_runner::RngSeed::Fixed(8),
+            failure_persistence: None,
+            ..ProptestConfig::with_cases(64)
+        })]
+
+        #[test]
+        fn each_check_goes_to_one_shard_and_no_two_shards_differ_by_more_than_the_slowest_check(
+            millis in prop::collection::vec(1..5000u64, 0..60),
+            count in 1..7usize,
+        ) {
+            let times: BTreeMap<_, _> =
+                millis.iter().enumerate().map(|(at, &ms)| (Check::Suite(at.to_string()), Duration::from_millis(ms))).collect();
+            let deal = |number| Share { number, count }.of(times.keys().cloned().collect(), |check| Some(times[check]));
+            let shares: Vec<_> = (1..=count).map(deal).collect();
+            let mut dealt: Vec<_> = shares.iter().flatten().collect();
+            dealt.sort();
+            prop_assert_eq!(dealt, times.keys().collect::<Vec<_>>());
+            let loads = || shares.iter().map(|share| share.iter().map(|check| times[check]).sum::<Duration>());
+            prop_assert!(loads().max().unwrap() - loads().min().unwrap() <= times.values().max().copied().unwrap_or_default());
+        }
+    }
+}
