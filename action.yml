@@ -47,6 +47,30 @@ inputs:
   daily-cycles:
     description: On CONTINUE, publish starts another cycle until this many were dispatched in 24 hours.
     default: "0"
+  instructions:
+    description: Free text for every brief, after the config's instructions.
+    default: ""
+  autonomy-threshold:
+    description: The score that STOP-DONE and auto-merge need, from 0 to 1, or a band (justify, act, substitute). Empty keeps the config's.
+    default: ""
+  max-iterations:
+    description: Attempts on a gap before it is parked. Empty keeps the config's.
+    default: ""
+  max-rounds:
+    description: Rounds in an attempt. Empty keeps the config's.
+    default: ""
+  socratic-depth:
+    description: How many Socratic questions an audit answers. Empty keeps the config's.
+    default: ""
+  panel:
+    description: When a gap goes to a panel. One of plateau, always and never. Empty keeps the config's.
+    default: ""
+  auto-merge:
+    description: Whether publish may turn on auto-merge. One of hold, off and authorized. Empty keeps the config's.
+    default: ""
+  auto-merge-reason:
+    description: Why the loop may merge by itself. Needed with authorized.
+    default: ""
 
 outputs:
   result:

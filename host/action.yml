@@ -44,6 +44,30 @@ inputs:
   daily-cycles:
     description: On CONTINUE, publish starts another cycle until this many were dispatched in 24 hours.
     default: "0"
+  instructions:
+    description: Free text for every brief, after the config's instructions.
+    default: ""
+  autonomy-threshold:
+    description: The score that STOP-DONE and auto-merge need, from 0 to 1, or a band (justify, act, substitute). Empty keeps the config's.
+    default: ""
+  max-iterations:
+    description: Attempts on a gap before it is parked. Empty keeps the config's.
+    default: ""
+  max-rounds:
+    description: Rounds in an attempt. Empty keeps the config's.
+    default: ""
+  socratic-depth:
+    description: How many Socratic questions an audit answers. Empty keeps the config's.
+    default: ""
+  panel:
+    description: When a gap goes to a panel. One of plateau, always and never. Empty keeps the config's.
+    default: ""
+  auto-merge:
+    description: Whether publish may turn on auto-merge. One of hold, off and authorized. Empty keeps the config's.
+    default: ""
+  auto-merge-reason:
+    description: Why the loop may merge by itself. Needed with authorized.
+    default: ""
 
 outputs:
   result:
@@ -96,3 +120,11 @@ runs:
         INPUT_GATE_WORKFLOW: ${{ inputs.gate-workflow }}
         INPUT_CONDITION: ${{ inputs.condition }}
         INPUT_DAILY_CYCLES: ${{ inputs.daily-cycles }}
+        INPUT_INSTRUCTIONS: ${{ inputs.instructions }}
+        INPUT_AUTONOMY_THRESHOLD: ${{ inputs.autonomy-threshold }}
+        INPUT_MAX_ITERATIONS: ${{ inputs.max-iterations }}
+        INPUT_MAX_ROUNDS: ${{ inputs.max-rounds }}
+        INPUT_SOCRATIC_DEPTH: ${{ inputs.socratic-depth }}
+        INPUT_PANEL: ${{ inputs.panel }}
+        INPUT_AUTO_MERGE: ${{ inputs.auto-merge }}
+        INPUT_AUTO_MERGE_REASON: ${{ inputs.auto-merge-reason }}

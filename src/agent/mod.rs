@@ -6,9 +6,14 @@ mod answer;
 pub mod brief;
 mod events;
 pub mod install;
+pub mod opinion;
 mod preset;
+pub mod roster;
+pub mod ruling;
 mod seat;
+pub mod skills;
 mod trouble;
+pub mod word;
 
 pub use self::{
     answer::Answer,

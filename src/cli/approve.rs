@@ -25,10 +25,13 @@ fn digest(text: &str) -> Result<Digest, String> {
 
 pub fn approve(Args { digest }: Args, global: &Global) -> Result<Exit> {
     let project = global.project()?;
-    let held = State::open(&project.repo)?.memory.held.remove(&digest);
+    let mut memory = State::open(&project.repo)?.memory;
+    let is_of_debts = memory.reviews.iter().any(|(fingerprint, review)| review.digest(fingerprint) == digest);
+    let held = memory.held.remove(&digest);
     decide(&project, Order::Approve { digest: digest.clone() })?;
     global.format.confirm(match held {
         Some(change) => format!("Approved. The next cycle gates the change for {} again, and stages it.", change.claim),
+        None if is_of_debts => "Approved. The debts of that fix no longer count.".to_owned(),
         None => {
             format!("Approved {digest}. No cycle holds a change by that digest; the gate lets through what has it.")
         }

@@ -9,7 +9,7 @@ use crate::{
     cycle::Options,
     model::{condition::Condition, report::Report},
     render::{progress::Progress, terminal},
-    store::project::Project,
+    store::{overrides::Overrides, project::Project},
 };
 
 #[derive(clap::Args)]
@@ -23,11 +23,23 @@ pub struct Args {
     /// What counts as done, such as "findings < 100 and failed == 0". The gate must pass all the same
     #[arg(long, value_name = "EXPRESSION")]
     condition: Option<Condition>,
+    #[command(flatten)]
+    overrides: Overrides,
 }
 
 pub fn run(args: Args, global: &Global, work: fn(&Project, &Options, &Progress) -> Result<Report>) -> Result<Exit> {
-    let project = Project { outbox: args.outbox.map(std::path::absolute).transpose()?, ..global.project()? };
-    let report =
-        work(&project, &Options { base: args.base, decisions: None, condition: args.condition }, &global.progress())?;
+    if args.overrides.merging.auto_merge.is_some() {
+        global.progress().say("--auto-merge acts when the work is published, so give it to `publish` too");
+    }
+    let project = Project {
+        outbox: args.outbox.map(std::path::absolute).transpose()?,
+        overrides: args.overrides,
+        ..global.project()?
+    };
+    let report = work(
+        &project,
+        &Options { base: args.base, condition: args.condition, ..Options::default() },
+        &global.progress(),
+    )?;
     global.format.show(&report, terminal::judgement)
 }

@@ -22,6 +22,7 @@ mod park;
 mod publish;
 mod receipts;
 mod replay;
+mod skills;
 mod status;
 mod validate;
 
@@ -93,6 +94,8 @@ enum Command {
     Frontier(frontier::Args),
     /// Print run records, trajectories or the claim graph as JSON
     Export(export::Args),
+    /// Show which skills each agent would be recommended
+    Skills(skills::Args),
     /// Judge the working tree
     Gate(gate::Args),
     /// Test the probes of closed claims with cases whose verdict is known
@@ -155,6 +158,7 @@ fn dispatch(command: Command, global: &Global) -> Result<Exit> {
         Command::Validate => validate::run(global),
         Command::Frontier(args) => frontier::run(&args, global),
         Command::Export(args) => export::run(&args, global),
+        Command::Skills(args) => skills::run(&args, global),
         Command::Gate(args) => gate::run(args, global),
         Command::Drill(args) => drill::run(args, global),
         Command::Replay(args) => replay::run(&args, global),

@@ -10,7 +10,12 @@ use crate::{
     model::report::Report,
     publish::{self, Hub, Outcome, Threads, branches::origin},
     render::terminal,
-    store::{outbox::Outbox, problem::Problem},
+    store::{
+        outbox::Outbox,
+        overrides::{Merging, Overrides},
+        problem::Problem,
+        project::Project,
+    },
 };
 
 #[derive(clap::Args)]
@@ -25,10 +30,15 @@ pub struct Args {
     /// Print each write instead of making it
     #[arg(long)]
     dry_run: bool,
+    #[command(flatten)]
+    merging: Merging,
 }
 
 pub fn run(args: Args, global: &Global) -> Result<Exit> {
-    let (project, hub) = (global.project()?, hub(args.dry_run)?);
+    let (project, hub) = (
+        Project { overrides: Overrides { merging: args.merging, ..Overrides::default() }, ..global.project()? },
+        hub(args.dry_run)?,
+    );
     let outbox = Outbox::read(&args.outbox.map_or_else(|| project.outbox(), Ok)?)?;
     let remote = origin(&project.repo, &hub.client.site);
     let outcome = publish::run(&hub, &project, &remote, &outbox, args.base.as_deref(), Threads::ours(&hub)?)?;

@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use super::{Exit, Global};
 use crate::{
+    agent::brief::Briefs,
     model::text::count,
     store::{problem::Invalid, validate},
 };
@@ -14,6 +15,7 @@ pub fn run(global: &Global) -> Result<Exit> {
     let review = validate::review(&rules, project.disk())?;
     review.warnings.iter().take(20).for_each(|warning| anstream::eprintln!("{}\n", warning.as_warning()));
     Invalid::unless_empty(review.errors)?;
+    Briefs::load(project.disk(), &rules)?;
     let sizes =
         [count(rules.config.suites.len(), "suite"), count(rules.claims.len(), "claim"), count(review.drafts, "draft")];
     global.format.confirm(format!("valid: {}", sizes.join(", ")))

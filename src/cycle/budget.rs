@@ -1,29 +1,147 @@
-//! The time and money of one cycle.
+//! The time, calls and money of one cycle, within what is left of the day's.
 
-use std::time::{Duration, Instant};
+use std::{
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::{Duration, Instant},
+};
 
-use crate::{model::report::Spend, store::config::Limits};
+use super::Cycle;
+use crate::{
+    model::{report::Spend, role::Role},
+    store::{config::Config, state::Day},
+};
 
-#[derive(Clone, Copy)]
+/// The share of a cycle's time and money that is kept for the audit.
+const FOR_AUDIT: f64 = 0.1;
+
+/// Its clones share one meter, so that lanes see each other's calls.
+#[derive(Clone)]
 pub struct Budget {
     /// When work must end, for what is finished to be judged and saved in time.
     last_call: Instant,
+    whole: Amount,
+    for_audit: Amount,
+    /// What was left of the day's budget when the cycle began.
+    of_day: Amount,
+    lanes: usize,
+    meter: Arc<Mutex<Meter>>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Amount {
+    calls: f64,
     dollars: f64,
+    seconds: f64,
+}
+
+#[derive(Default)]
+struct Meter {
+    /// A call counts from when it is granted.
+    used: Amount,
+    /// What the state does not know of yet.
+    unsaved: (Spend, Duration),
+}
+
+/// What one call may take.
+pub struct Grant {
+    pub time: Duration,
+    pub dollars: f64,
+    /// No call came before it, so no cycle would give it more.
+    pub is_first: bool,
 }
 
 impl Budget {
-    /// `measuring` is how long one matrix takes.
-    pub fn new(started: Instant, limits: &Limits, measuring: Duration) -> Self {
-        let whole = Duration::from_secs_f64(limits.minutes * 60.0);
-        let reserve = measuring.saturating_mul(limits.reruns as u32 + 3) + Duration::from_secs(15);
-        Self { last_call: started + whole - reserve.min(whole / 2), dollars: limits.dollars }
+    /// The day is charged with no less than `earlier`, what the same `run` has spent, so that midnight frees nothing.
+    pub fn new(started: Instant, config: &Config, day: Option<&Day>, earlier: Spend) -> Self {
+        let (limits, day) = (&config.limits, day.filter(|day| day.date == Day::today()).cloned().unwrap_or_default());
+        let time = Duration::from_secs_f64(limits.minutes * 60.0);
+        // So far the cycle has made one matrix.
+        let reserve = started.elapsed().saturating_mul(limits.reruns as u32 + 3) + Duration::from_secs(15);
+        let time = time - reserve.min(time / 2);
+        let whole = Amount { calls: limits.calls.into(), dollars: limits.dollars, seconds: time.as_secs_f64() };
+        let for_audit = match config.audits() {
+            true => Amount {
+                calls: f64::from(limits.calls > 1),
+                dollars: whole.dollars * FOR_AUDIT,
+                seconds: whole.seconds * FOR_AUDIT,
+            },
+            false => Amount::default(),
+        };
+        let of_day = Amount {
+            calls: f64::from(limits.daily.calls) - f64::from(day.spend.calls.max(earlier.calls)),
+            dollars: limits.daily.dollars - day.spend.dollars.max(earlier.dollars),
+            seconds: limits.daily.minutes * 60.0 - day.seconds,
+        };
+        Self { last_call: started + time, whole, for_audit, of_day, lanes: limits.lanes, meter: Arc::default() }
     }
 
     pub fn time_left(&self) -> Duration {
         self.last_call.saturating_duration_since(Instant::now())
     }
 
-    pub fn allows_call(&self, spent: Spend) -> bool {
-        !self.time_left().is_zero() && spent.dollars < self.dollars
+    fn meter(&self) -> MutexGuard<'_, Meter> {
+        self.meter.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn left(&self, role: Role, used: Amount) -> Option<Amount> {
+        let kept = if role == Role::Auditor { Amount::default() } else { self.for_audit };
+        let left = Amount {
+            calls: (self.whole.calls - kept.calls).min(self.of_day.calls) - used.calls,
+            dollars: (self.whole.dollars - kept.dollars).min(self.of_day.dollars) - used.dollars,
+            seconds: (self.time_left().as_secs_f64() - kept.seconds).min(self.of_day.seconds - used.seconds),
+        };
+        (left.calls > 0.0 && left.dollars > 0.0 && left.seconds > 0.0).then_some(left)
+    }
+
+    pub fn allows(&self, role: Role) -> bool {
+        self.left(role, self.meter().used).is_some()
+    }
+
+    /// Follow it with [`Self::charge`].
+    pub fn grant(&self, role: Role) -> Option<Grant> {
+        let mut meter = self.meter();
+        let left = self.left(role, meter.used)?;
+        meter.used.calls += 1.0;
+        let at_once = if role == Role::Auditor { 1.0 } else { self.lanes as f64 };
+        let time = Duration::from_secs_f64(left.seconds);
+        Some(Grant { time, dollars: left.dollars / at_once, is_first: meter.used.calls == 1.0 })
+    }
+
+    pub fn charge(&self, spend: Spend, elapsed: Duration) {
+        let mut meter = self.meter();
+        meter.used.dollars += spend.dollars;
+        meter.used.seconds += elapsed.as_secs_f64();
+        if spend.calls > 0 {
+            meter.unsaved.0 += spend;
+            meter.unsaved.1 += elapsed;
+        }
+    }
+
+    /// Which of the day's limits is reached, if one is.
+    pub fn spent_today(&self) -> Option<&'static str> {
+        let (day, used) = (self.of_day, self.meter().used);
+        let left = [
+            ("calls", day.calls - used.calls),
+            ("dollars", day.dollars - used.dollars),
+            ("minutes", day.seconds - used.seconds),
+        ];
+        left.into_iter().find(|(_, left)| *left <= 0.0).map(|(name, _)| name)
+    }
+}
+
+impl Cycle<'_> {
+    /// Moves what calls have cost from the meter into the report and the state.
+    pub fn account(&mut self) {
+        let (spend, elapsed) = std::mem::take(&mut self.budget.meter().unsaved);
+        if spend.calls == 0 {
+            return;
+        }
+        let memory = &mut self.state.memory;
+        memory.day.take_if(|day| day.date != Day::today());
+        let day = memory.day.get_or_insert_with(|| Day { date: Day::today(), ..Day::default() });
+        day.seconds = (day.seconds + elapsed.as_secs_f64()).ceil();
+        day.spend += spend;
+        memory.spend += spend;
+        self.activity.spend += spend;
     }
 }

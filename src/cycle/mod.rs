@@ -1,13 +1,19 @@
 //! One cycle: preflight, then an attempt on each gap in order of value, then the report.
 
+mod attempt;
+mod audit;
 mod budget;
+mod clerk;
+mod fixer;
+mod journal;
+mod lanes;
 mod orders;
 mod preflight;
 mod promote;
 mod rebase;
 mod report;
 mod resolve;
-mod sculpt;
+mod route;
 mod staging;
 mod steer;
 mod tickets;
@@ -21,7 +27,8 @@ use crate::{
     model::{
         condition::Condition,
         decision::Decision,
-        report::{Activity, Report},
+        report::{Activity, Report, Spend},
+        score::Score,
         verdict::Stop,
     },
     probe::Bench,
@@ -29,7 +36,7 @@ use crate::{
     store::{problem::Invalid, project::Project, state::State},
 };
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Options {
     /// The branch to work from, if not the default branch.
     pub base: Option<String>,
@@ -37,6 +44,8 @@ pub struct Options {
     pub decisions: Option<Vec<Decision>>,
     /// What counts as done, in place of the config's `condition`.
     pub condition: Option<Condition>,
+    /// What earlier cycles of the same run have spent.
+    pub spent: Spend,
 }
 
 /// What the steps of a cycle work on.
@@ -45,6 +54,8 @@ struct Cycle<'a> {
     state: State<'a>,
     budget: Budget,
     activity: Activity,
+    /// The score when it was last derived, if it was below the threshold.
+    low_score: Option<Score>,
     condition: Option<Condition>,
 }
 
@@ -73,10 +84,13 @@ fn work(cycle: &mut Cycle, options: &Options) -> Result<()> {
         if report::should_rest(cycle)? {
             return Ok(());
         }
-        resolve::with_fix_commands(cycle)?;
-        resolve::with_agents(cycle)?;
+        fixer::run(cycle)?;
+        // What the last cycle left unaudited comes first, since a finding changes what to work on.
+        audit::run(cycle)?;
+        lanes::run(cycle)?;
+        audit::run(cycle)?;
         // What the agents changed may have given the free fixes more to do.
-        resolve::with_fix_commands(cycle)?;
+        fixer::run(cycle)?;
     }
     Ok(())
 }
@@ -85,7 +99,7 @@ fn work(cycle: &mut Cycle, options: &Options) -> Result<()> {
 pub fn until_stop(project: &Project, options: &Options, progress: &Progress) -> Result<Report> {
     let mut total = Activity::default();
     loop {
-        let report = once(project, options, progress)?;
+        let report = once(project, &Options { spent: total.spend, ..options.clone() }, progress)?;
         let activity = report.cycle.unwrap_or_default();
         (total.staged, total.refused) = (total.staged + activity.staged, total.refused + activity.refused);
         total.spend += activity.spend;

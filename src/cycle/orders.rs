@@ -40,6 +40,9 @@ pub fn take_decision(decision: Decision, state: &mut State) -> Result<()> {
 /// Notes a decision in the state. `staged` are the commits that a drop or a decline may mean.
 fn record(decision: &Decision, staged: &[Commit], state: &mut State) -> Result<()> {
     let (memory, by) = (&mut state.memory, &decision.by);
+    if let Order::Approve { digest } | Order::Reject { digest } = &decision.order {
+        memory.rule_on_debts(digest, matches!(decision.order, Order::Approve { .. }).then_some(by));
+    }
     match &decision.order {
         Order::Reject { digest } => {
             memory.declined.extend(memory.fingerprints.get(digest).cloned());

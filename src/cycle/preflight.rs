@@ -12,6 +12,7 @@ use super::{
     staging::{Judge, Staging},
 };
 use crate::{
+    agent::brief::Briefs,
     ceremony::reconcile::reconcile,
     gate::{Author, Judgement, flaky, summary::unclaimed},
     model::{
@@ -49,12 +50,21 @@ pub fn begin<'a>(bench: &'a Bench<'a>, options: &Options) -> Result<Cycle<'a>> {
         Problem::new(format!("{base_branch} has no {HOME}/config.yaml"))
             .help(format!("a cycle works from what is committed: commit {HOME} to {base_branch}"))
     })?;
+    // A fault in a template is one of the config, and is named before any work.
+    Briefs::load(Files::Tree(repo, &subject.tree), &subject.rules)?;
     let branch = Branch::open(repo, STAGING_BRANCH)?;
     bench.progress.say(&format!("measuring {base_branch} at {}", commit.short()));
     let base = Known { matrix: bench.measure(&subject, &Selection::All)?, subject };
-    let budget = Budget::new(started, &base.rules().config.limits, started.elapsed());
+    let budget = Budget::new(started, &base.rules().config, state.memory.day.as_ref(), options.spent);
     let staging = Staging { judge, branch, base_branch, tip: base.clone(), base, conflict: None };
-    Ok(Cycle { staging, state, budget, activity: Activity::default(), condition: options.condition.clone() })
+    Ok(Cycle {
+        staging,
+        state,
+        budget,
+        activity: Activity::default(),
+        low_score: None,
+        condition: options.condition.clone(),
+    })
 }
 
 /// Whether work can start. If not, the report says what a person must do.

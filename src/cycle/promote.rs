@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{Cycle, sculpt::reasons};
+use super::Cycle;
 use crate::{
     gate::{
         Judgement, Passed,
@@ -11,7 +11,7 @@ use crate::{
     model::{
         claim::Claim,
         ids::ClaimId,
-        objection::{Held, Objection},
+        objection::{Held, Objection, reasons},
         report::Refusal,
         text::clip,
         verdict::Verdict,
@@ -73,7 +73,7 @@ fn stage(cycle: &mut Cycle, target: &Claim, by: &str, passed: Passed) -> Result<
     let amendments: Vec<_> = closing.iter().map(|claim| rules.closing(claim)).collect();
     let books = rules.amend(Files::Tree(staging.judge.repo(), &after.subject.tree), &amendments)?;
     let closed: Vec<_> = closing.iter().map(|claim| claim.id.clone()).collect();
-    let evidence = progress(target, &before.matrix, &after.matrix).unwrap_or_default();
+    let evidence = progress(target, &before.matrix, &after.matrix).unwrap_or_else(|| "nothing got worse".into());
     let message = Message {
         claim: &target.id,
         title: &target.title,

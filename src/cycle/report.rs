@@ -14,9 +14,11 @@ use crate::{
         controller::Course,
         record::Measures,
         report::{Burndown, Report},
+        score::Score,
         verdict::{GateResult, Stop},
     },
     probe::Selection,
+    render::markdown,
     store::{
         outbox::{self, Manifest},
         state::Quarantine,
@@ -27,6 +29,13 @@ use crate::{
 pub fn save(cycle: &mut Cycle) -> Result<()> {
     let (report, _) = assess(cycle, &Goal::default())?;
     persist(cycle, &Report { stop: Some(Stop::Continue), ..report }, "Record work in progress")
+}
+
+/// The score of the branch as it stands.
+pub fn score(cycle: &mut Cycle) -> Result<Score> {
+    let score = summary::staging_score(&cycle.staging.standing()?, &cycle.staged()?, &cycle.state.memory);
+    cycle.low_score = Some(score.clone()).filter(|score| !score.is_at_threshold());
+    Ok(score)
 }
 
 /// Whether a watchdog forbids work, or the condition holds without any.
@@ -115,6 +124,7 @@ fn has_work(cycle: &Cycle) -> Result<bool> {
 
 /// The report on the branch as it stands, and what the controller needs of it.
 fn assess(cycle: &mut Cycle, goal: &Goal) -> Result<(Report, Measures)> {
+    cycle.account();
     let base = cycle.staging.base_commit()?.clone();
     for id in cycle.staging.tip.matrix.flaky().difference(&cycle.staging.base.matrix.flaky()) {
         cycle.state.memory.flaky.entry(id.clone()).or_insert_with(|| Quarantine { base: base.clone(), calm: 0 });
@@ -123,12 +133,16 @@ fn assess(cycle: &mut Cycle, goal: &Goal) -> Result<(Report, Measures)> {
     let (staging, memory) = (&cycle.staging, &cycle.state.memory);
     let mut report = summary::report(&standing, Some(&staging.base), memory);
     summary::add_staging(&mut report, &standing, staging.judge.repo(), staging.tip_commit()?, memory)?;
+    cycle.low_score = report.score.clone().filter(|score| !score.is_at_threshold());
     report.tickets = tickets::all(cycle, &standing, goal)?;
     let (has_work, policy) = (has_work(cycle)?, steer::policy(cycle));
     let mut measures = steer::measures(cycle, &report, goal, has_work);
     if !has_work && report.tickets.is_empty() && !policy.is_done(&measures) {
         report.tickets.push(tickets::review("Review the staging branch", shortfall(&report, policy.condition)));
         measures.tickets += 1;
+    }
+    if let Some(limit) = cycle.budget.spent_today().filter(|_| has_work && cycle.has_agent()) {
+        report.notes.push(format!("`limits.daily.{limit}` is spent, so agents wait for midnight UTC."));
     }
     report.cycle = Some(cycle.activity);
     report.notes.extend(staging.judge.bench.disagreements());
@@ -161,6 +175,9 @@ fn shortfall(report: &Report, condition: Option<Condition>) -> String {
 
 fn persist(cycle: &mut Cycle, report: &Report, message: &str) -> Result<()> {
     let Cycle { staging, state, .. } = cycle;
+    if state.is_changed() && state.memory.spend.calls > 0 {
+        state.put("CONVERGENCE.md".into(), &markdown::convergence(report))?;
+    }
     state.save(message, &staging.base.rules().config.receipts)?;
     if let Some(tip) = state.branch.tip.clone() {
         state.branch.move_to(staging.judge.repo(), &tip)?;

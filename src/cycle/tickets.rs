@@ -8,7 +8,7 @@ use super::{
     triage::{self, Wait},
 };
 use crate::{
-    gate::Judgement,
+    gate::{Judgement, weakness::Cure},
     host::secrets,
     model::{
         claim::{Claim, Status},
@@ -44,7 +44,8 @@ pub fn watchdog(course: &Course) -> Ticket {
 }
 
 pub fn all(cycle: &Cycle, standing: &Judgement, goal: &Goal) -> Result<Vec<Ticket>> {
-    let mut tickets = [held(cycle, standing)?, gaps(cycle), faults(cycle, standing), unmet(goal)].concat();
+    let mut tickets =
+        [held(cycle, standing)?, debts(cycle)?, gaps(cycle), faults(cycle, standing), unmet(goal)].concat();
     tickets.extend(cycle.staging.conflict.iter().map(|why| {
         ticket(TicketKind::Staging, "staging".into(), format!("{STAGING_BRANCH} needs a person"), format!("{why}."))
     }));
@@ -94,6 +95,28 @@ fn held(cycle: &Cycle, standing: &Judgement) -> Result<Vec<Ticket>> {
             format!("The gate holds the branch: {}.", why(&item.reasons)),
         )
     }));
+    Ok(tickets)
+}
+
+/// One for each fix whose debts only a person can clear: at once if HARD, and else when they hold up the end.
+fn debts(cycle: &Cycle) -> Result<Vec<Ticket>> {
+    let is_stuck = cycle.low_score.is_some() && !cycle.has_work()?;
+    let mut tickets = Vec::new();
+    for own in cycle.weaknesses()?.chunk_by(|a, b| a.digest == b.digest) {
+        let (digest, Some(claim)) = (&own[0].digest, &own[0].debt.claim) else { continue };
+        if own.iter().any(|weakness| weakness.cure == Cure::Hard || (is_stuck && weakness.cure == Cure::Person)) {
+            let sources: String = own.iter().map(|weakness| format!("\n{}", weakness.debt.source)).collect();
+            let reason =
+                format!("It is staged. Approve it with these debts, or reject it to take it off the branch:{sources}");
+            let title = format!("Approve or reject the staged fix of {claim}");
+            tickets.push(Ticket {
+                claim: Some(claim.clone()),
+                digest: Some(digest.clone()),
+                journal: cycle.state.memory.claims.get(claim).map(|record| record.journal()).unwrap_or_default(),
+                ..ticket(TicketKind::Approval, format!("approval:{digest}"), title, reason)
+            });
+        }
+    }
     Ok(tickets)
 }
 

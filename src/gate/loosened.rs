@@ -86,7 +86,7 @@ pub fn find(gate: &Gate, base: &Known, head: &Subject, change: &Change) -> Resul
         let matrix = gate.head_bench.measure_earlier(&Subject { rules: rules.into(), ..head.clone() }, tree, claims)?;
         Ok(matrix.probes.into_iter().map(|(id, probe)| (id, probe.run.verdict)).collect())
     };
-    let edited = if doubted.is_empty() { Edited::new() } else { verdicts_on(&base.subject.tree, &doubted)? };
+    let mut edited = if doubted.is_empty() { Edited::new() } else { verdicts_on(&base.subject.tree, &doubted)? };
     let mut found = compare(base, &head.rules, change, &edited, gate.approvals);
 
     // The tree on which a claim was RED is its trap. Whoever approves a new probe should know if it escapes.
@@ -101,7 +101,16 @@ pub fn find(gate: &Gate, base: &Known, head: &Subject, change: &Change) -> Resul
             objection.message += &format!(", which is now {now} on the tree where the claim was RED");
         }
     }
+    edited.retain(|id, _| base.rules().claims.contains_key(id) || !stood_open_first(gate, head, id));
     Ok((edited, found))
+}
+
+/// Whether a cycle saw this very probe RED, as an open claim, before any fix. So it is with an auditor's reproducer.
+fn stood_open_first(gate: &Gate, head: &Subject, id: &ClaimId) -> bool {
+    let repo = &gate.base_bench.project.repo;
+    let script = |tree: &TreeId| repo.read(tree, &head.rules.script_path(head.rules.claims.get(id)?)?).ok()?;
+    let then = gate.seen_red.get(id).and_then(|commit| script(&repo.tree_of(commit).ok()?));
+    then.is_some() && then == script(&head.tree)
 }
 
 /// The claims whose script the change edits, or adds and closes at once.
@@ -187,6 +196,9 @@ fn config(old: &Config, new: &Config) -> Vec<Loosening> {
     setting!(condition, |old, new| old != new);
     setting!(coverage, |old, new| old.as_ref().is_some_and(|old| old.is_loosened_by(new.as_ref())));
     setting!(counterexamples, |old, new| old.iter().any(|(name, line)| new.get(name) != Some(line)));
+    if old.audits() && !new.audits() {
+        found.push(Loosening::new(Part::Settings, "it turns the audit off".into(), edit("audit", true, false)));
+    }
     if old.setup != new.setup {
         found.push(Loosening::new(Part::Setup, "it changes `setup`".into(), edit("setup", &old.setup, &new.setup)));
     }

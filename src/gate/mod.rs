@@ -18,6 +18,7 @@ pub mod strict;
 pub mod summary;
 #[cfg(test)]
 mod tests;
+pub mod weakness;
 
 use std::collections::BTreeMap;
 

@@ -104,7 +104,8 @@ pub(super) fn review_work(
     tally: &mut Tally,
 ) {
     let improves = |claim: &Claim| progress(claim, &base.matrix, &head.matrix).is_some();
-    if let Some(target) = author.target()
+    // A closed claim is the target of a rework, which only an audit can judge.
+    if let Some(target) = author.target().filter(|target| target.is_gap())
         && let Some(now) = head.matrix.standing(target)
     {
         // Tests that no longer run are not progress, unless a person is to be asked about them.

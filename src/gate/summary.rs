@@ -2,20 +2,24 @@
 
 use anyhow::Result;
 
-use super::{Judgement, census, findings};
+use super::{Judgement, census, findings, weakness};
 use crate::{
-    host::git::Repo,
+    host::git::{Commit, Repo},
     model::{
         claim::Claim,
-        ids::CommitId,
+        ids::{ClaimId, CommitId},
         matrix::{Matrix, Measured, SuiteRun},
         reading::{Case, Counts, Finding, Outcome},
-        report::{ClaimRow, Report, SuiteKind, SuiteRow},
+        report::{AttemptRow, ClaimRow, Report, SuiteKind, SuiteRow},
         score::{Debt, Dimension, Score},
         verdict::Verdict,
     },
     probe::Known,
-    store::{fixes, rules::Rules, state::Memory},
+    store::{
+        fixes,
+        rules::Rules,
+        state::{Attempt, Memory},
+    },
 };
 
 pub fn report(judgement: &Judgement, base: Option<&Known>, memory: &Memory) -> Report {
@@ -31,7 +35,7 @@ pub fn report(judgement: &Judgement, base: Option<&Known>, memory: &Memory) -> R
         better: judgement.better.clone(),
         inherited: judgement.inherited.clone(),
         flaky: matrix.flaky().into_iter().collect(),
-        score: Some(score(judgement, Vec::new())),
+        score: Some(score(judgement, Vec::new(), &[])),
         notes: unstable
             .map(|stem| format!("The name of {stem} differs from run to run, so its cases are only counted."))
             .collect(),
@@ -39,8 +43,8 @@ pub fn report(judgement: &Judgement, base: Option<&Known>, memory: &Memory) -> R
     }
 }
 
-fn score(judgement: &Judgement, more: Vec<Debt>) -> Score {
-    let measured = [Dimension::Viability, Dimension::Evidence, Dimension::Security];
+fn score(judgement: &Judgement, more: Vec<Debt>, reviewed: &[Dimension]) -> Score {
+    let measured = [&[Dimension::Viability, Dimension::Evidence, Dimension::Security], reviewed].concat();
     let is_tampered = judgement.worse.iter().any(|objection| objection.rule.is_tampering());
     Score::derive(
         [judgement.debts.clone(), more].concat(),
@@ -67,6 +71,22 @@ pub fn add_staging(
     report.tickets.clone_from(&memory.tickets);
     report.history.clone_from(&memory.history);
     report.spend = memory.spend;
+    let fixed: std::collections::HashSet<_> = report.fixes.iter().map(|fix| &fix.claim).collect();
+    let row = |it: &Attempt| AttemptRow {
+        by: it.by.clone(),
+        ending: it.ending.to_string(),
+        observed: [&it.observed[..], &it.skills].concat(),
+    };
+    let is_current = |id: &ClaimId| fixed.contains(id) || rules.claims.get(id).is_some_and(Claim::is_gap);
+    let records = memory.claims.iter().filter(|(id, record)| !record.attempts.is_empty() && is_current(id));
+    report.attempts = records.map(|(id, record)| (id.clone(), record.attempts.iter().map(row).collect())).collect();
+    report.score = Some(staging_score(judgement, &commits, memory));
+    Ok(())
+}
+
+/// The gate's debts, with those that the state knows of the branch's commits.
+pub fn staging_score(judgement: &Judgement, commits: &[Commit], memory: &Memory) -> Score {
+    let (rules, works) = (judgement.head.rules(), weakness::works(commits, memory));
     let waiting = memory.held.iter().filter_map(|(digest, change)| {
         let claim = rules.claims.get(&change.claim)?;
         let source = format!("a change for {} waits for a person", claim.id);
@@ -75,8 +95,10 @@ pub fn add_staging(
                 .about(Some(&claim.id)),
         )
     });
-    report.score = Some(score(judgement, waiting.collect()));
-    Ok(())
+    let owed = works.iter().flat_map(|work| work.weaknesses(rules)).map(|weakness| weakness.debt);
+    let is_audited = works.iter().any(|work| work.review.audited_by.is_some());
+    let reviewed = [Dimension::Usability, Dimension::ConvergenceQuality, Dimension::ResidualRisk];
+    score(judgement, waiting.chain(owed).collect(), if is_audited { &reviewed } else { &[] })
 }
 
 pub fn suite_rows(rules: &Rules, matrix: &Matrix, base: Option<&Known>) -> Vec<SuiteRow> {

@@ -17,5 +17,6 @@ pub mod report;
 pub mod role;
 pub mod rule;
 pub mod score;
+pub mod sentinel;
 pub mod text;
 pub mod verdict;

@@ -8,6 +8,7 @@ use super::{
     ids::{ClaimId, Digest},
     reading::Place,
     rule::Rule,
+    text::some_of,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -51,6 +52,15 @@ impl Objection {
         self.edits.extend(edits);
         self
     }
+}
+
+/// Such as `[findings-rose] SIM101 findings in a.py rose from 0 to 1`.
+pub fn reasons(objections: &[Objection]) -> String {
+    let is_telling = |objection: &&Objection| objections.len() == 1 || objection.rule != Rule::NoProgress;
+    some_of(
+        objections.iter().filter(is_telling).map(|objection| format!("[{}] {}", objection.rule, objection.message)),
+        3,
+    )
 }
 
 /// Something that waits for a person, who approves it by its digest.

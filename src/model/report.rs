@@ -3,6 +3,8 @@
 //! A cycle's report describes the staging branch as it stands, whichever cycle did the work. So a
 //! cycle that changes nothing makes the same report as the last, apart from [`Report::cycle`].
 
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -49,6 +51,8 @@ pub struct Report {
     pub fixes: Vec<Fix>,
     /// For each gap that is still open, the last change that the gate refused.
     pub refused: Vec<Refusal>,
+    /// The attempts on each claim that is open or has a fix on the branch, oldest first.
+    pub attempts: BTreeMap<ClaimId, Vec<AttemptRow>>,
     /// What needs a person, most urgent first.
     pub tickets: Vec<Ticket>,
     /// The backlog after each cycle that changed anything, oldest first.
@@ -89,6 +93,7 @@ impl Default for Report {
             score: None,
             fixes: Vec::new(),
             refused: Vec::new(),
+            attempts: BTreeMap::new(),
             tickets: Vec::new(),
             history: Vec::new(),
             spend: Spend::default(),
@@ -159,6 +164,15 @@ pub struct Refusal {
     pub claim: ClaimId,
     pub by: String,
     pub objections: Vec<Objection>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct AttemptRow {
+    pub by: String,
+    /// `completed`, `blocked` or `max_rounds`.
+    pub ending: String,
+    /// Its route, panel, rounds and audit.
+    pub observed: Vec<String>,
 }
 
 /// Something that only a person can move forward.

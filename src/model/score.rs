@@ -47,6 +47,37 @@ impl fmt::Display for Dimension {
     }
 }
 
+/// Named ranges of the score. Each name also stands for its lowest score, as a threshold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Band {
+    /// No threshold lets the loop merge this by itself.
+    Ask,
+    Justify,
+    Act,
+    Substitute,
+}
+
+impl Band {
+    const FLOORS: [(Self, f64); 3] = [(Self::Substitute, 0.90), (Self::Act, 0.85), (Self::Justify, 0.65)];
+
+    pub fn of(score: f64) -> Self {
+        Self::FLOORS.into_iter().find(|&(_, floor)| score >= floor).map_or(Self::Ask, |(band, _)| band)
+    }
+
+    /// Reads a score or a band's name.
+    pub fn threshold(text: &str) -> Result<f64, &'static str> {
+        let named = Self::FLOORS.into_iter().find(|(band, _)| band.to_string().eq_ignore_ascii_case(text));
+        let score = named.map(|(_, floor)| floor).or_else(|| text.parse().ok());
+        score.filter(|score| (0.0..=1.0).contains(score)).ok_or("a score is from 0 to 1, or justify, act or substitute")
+    }
+}
+
+impl fmt::Display for Band {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&format!("{self:?}").to_lowercase())
+    }
+}
+
 /// One weakness that a branch introduces.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Debt {

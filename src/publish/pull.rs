@@ -11,6 +11,7 @@ use crate::{
         Cause, Error, Result,
         types::{Made, Patch, Pull, State},
     },
+    model::score::Band,
     model::{ids::CommitId, report::Report, verdict::GateResult},
     render::markdown::pull,
     store::{
@@ -57,7 +58,10 @@ pub fn may_merge(config: &Config, report: &Report) -> bool {
         && report.result == GateResult::Pass
         && report.held.is_empty()
         && !report.tickets.iter().any(|ticket| ticket.kind.is_hard())
-        && report.score.as_ref().is_some_and(|score| score.value >= config.threshold)
+        && report
+            .score
+            .as_ref()
+            .is_some_and(|score| score.value >= config.threshold && Band::of(score.value) > Band::Ask)
 }
 
 /// Whether auto-merge, if it is on, must go off before anything else is done.

@@ -84,7 +84,10 @@ impl Staging<'_> {
         let is_guarded = |path: &String| {
             self.rules.is_hard_path(path) || (self.rules.inside(path).is_some() && !books.contains(path))
         };
-        let edits: Vec<_> = change.files.iter().filter(|file| is_guarded(&file.path)).map(|file| file.edit()).collect();
+        // An auditor's reproducer is one more probe, so a new one loosens nothing.
+        let is_reproducer = |file: &FileChange| file.before.is_none() && self.rules.is_reproducer(&file.path);
+        let guarded = change.files.iter().filter(|file| is_guarded(&file.path) && !is_reproducer(file));
+        let edits: Vec<_> = guarded.map(|file| file.edit()).collect();
         let pending = self.approvals.pending(&edits);
         let subjects = some_of(pending.iter().map(|edit| &edit.subject), 5);
         ensure!(pending.is_empty(), "it changes {subjects}, which nobody with write access has approved on GitHub");

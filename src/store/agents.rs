@@ -1,7 +1,8 @@
 //! The part of the config that says who the agents are.
 
-use std::time::Duration;
+use std::{num::NonZeroUsize, time::Duration};
 
+use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, de::IntoDeserializer};
 
@@ -56,6 +57,60 @@ pub struct Price {
     pub output: f64,
 }
 
+/// When a gap goes to a panel.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Panel {
+    /// After two attempts in a row without progress, and when the score is low.
+    #[default]
+    Plateau,
+    Always,
+    Never,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct Audit {
+    /// Whether agents' fixes are audited, when some agent plays `auditor`.
+    pub enabled: bool,
+    /// How many Socratic questions an audit answers, beyond its checklist. There are 24.
+    pub socratic_depth: usize,
+    /// Fixes in one audit.
+    pub batch: NonZeroUsize,
+}
+
+impl Default for Audit {
+    fn default() -> Self {
+        Self { enabled: true, socratic_depth: 6, batch: const { NonZeroUsize::new(10).unwrap() } }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct Skills {
+    /// A command that ranks skills, in place of the built-in ranker.
+    pub backend: Option<String>,
+    /// Skills that would help, each with its description. One that suits a gap and that no agent has is listed as missing.
+    #[serde(deserialize_with = "yaml::unique_keys")]
+    pub wanted: IndexMap<String, String>,
+}
+
+/// What agents may take in one day, in UTC, over all cycles and runners.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct Daily {
+    pub calls: u32,
+    pub dollars: f64,
+    /// The time of all calls together.
+    pub minutes: f64,
+}
+
+impl Default for Daily {
+    fn default() -> Self {
+        Self { calls: 400, dollars: 40.0, minutes: 360.0 }
+    }
+}
+
 fn roles<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Role>, D::Error> {
     let names: Vec<String> = yaml::list(deserializer)?;
     names.into_iter().map(|name| Role::deserialize(name.to_lowercase().into_deserializer())).collect()
@@ -90,5 +145,23 @@ impl Config {
     /// The names of the agents that may play a role, in the config's order.
     pub fn cast(&self, role: Role) -> Vec<&str> {
         self.agents.iter().filter(|(_, agent)| agent.plays(role)).map(|(name, _)| name.as_str()).collect()
+    }
+
+    pub fn can_seat_panel(&self) -> bool {
+        self.panel != Panel::Never && !self.cast(Role::Expert).is_empty() && !self.cast(Role::Arbiter).is_empty()
+    }
+
+    pub fn audits(&self) -> bool {
+        self.audit.enabled && !self.cast(Role::Auditor).is_empty()
+    }
+
+    /// The auditors that are independent of these agents. A fresh read-only run of a preset always is.
+    /// Of a command gap-loop knows only the text, so that must differ.
+    pub fn auditors_of(&self, seats: &[String]) -> Vec<&str> {
+        let words = |name: &str| Some(Vec::from_iter(self.agents.get(name)?.command.as_deref()?.split_whitespace()));
+        let mut auditors = self.cast(Role::Auditor);
+        auditors
+            .retain(|name| words(name).is_none_or(|own| seats.iter().all(|seat| words(seat).as_ref() != Some(&own))));
+        auditors
     }
 }

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    agents::Agent,
+    agents::{Agent, Audit, Daily, Panel, Skills},
     problem::{Invalid, Problem},
     source::{Source, join},
     stopping::{Coverage, Watchdogs},
@@ -34,6 +34,14 @@ pub struct Config {
     pub suites: IndexMap<String, Suite>,
     #[serde(default, deserialize_with = "yaml::unique_keys")]
     pub agents: IndexMap<String, Agent>,
+    /// Free text for every brief.
+    pub instructions: Option<String>,
+    #[serde(default, deserialize_with = "yaml::any_case")]
+    pub panel: Panel,
+    #[serde(default)]
+    pub audit: Audit,
+    #[serde(default)]
+    pub skills: Skills,
     #[serde(default)]
     pub limits: Limits,
     #[serde(default)]
@@ -49,13 +57,20 @@ pub struct Config {
     pub sandbox: Sandbox,
     #[serde(default)]
     pub receipts: Receipts,
-    /// The score that `STOP-DONE` and auto-merge need.
-    #[serde(default = "default_threshold", alias = "autonomy_threshold")]
+    /// The score that `STOP-DONE` and auto-merge need: from 0 to 1, or `justify`, `act` or `substitute`.
+    #[serde(default = "default_threshold", alias = "autonomy_threshold", deserialize_with = "threshold")]
+    #[schemars(extend("type" = ["number", "string"]))]
     pub threshold: f64,
     #[serde(default, deserialize_with = "yaml::any_case")]
     pub auto_merge: AutoMerge,
     /// Why the loop may merge by itself. `auto_merge: authorized` needs one.
     pub auto_merge_reason: Option<String>,
+}
+
+/// What is neither a score nor a band becomes NaN, for `problems` to name with its line.
+fn threshold<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<f64, D::Error> {
+    let value = serde_yaml::Value::deserialize(deserializer)?;
+    Ok(value.as_f64().or_else(|| crate::model::score::Band::threshold(value.as_str()?).ok()).unwrap_or(f64::NAN))
 }
 
 fn default_threshold() -> f64 {
@@ -133,6 +148,9 @@ pub struct Limits {
     pub minutes: f64,
     /// The money of a cycle.
     pub dollars: f64,
+    /// Calls of agents in a cycle. It also bounds those whose cost is unknown.
+    pub calls: u32,
+    pub daily: Daily,
     /// Suites and probes at once. The default is one for each processor.
     pub jobs: Option<std::num::NonZeroUsize>,
     /// How often a verdict that matters is measured again, to expose a flaky one.
@@ -152,6 +170,8 @@ impl Default for Limits {
             iterations: 6,
             minutes: 50.0,
             dollars: 10.0,
+            calls: 100,
+            daily: Daily::default(),
             jobs: None,
             reruns: 2,
             diff_lines: 2000,
@@ -188,7 +208,7 @@ pub struct Receipts {
     pub verifier: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum AutoMerge {
     /// A person merges.
@@ -282,7 +302,20 @@ impl Config {
             "give it in minutes",
         );
         require(dollars >= 0.0, &["limits", "dollars"], "this is not a usable amount", "give it in dollars");
-        require((0.0..=1.0).contains(&self.threshold), &["threshold"], "a score is from 0 to 1", "the default is 0.85");
+        for (key, amount) in [("dollars", self.limits.daily.dollars), ("minutes", self.limits.daily.minutes)] {
+            require(
+                (0.0..1e9).contains(&amount),
+                &["limits", "daily", key],
+                "this is not a usable amount",
+                "give a number",
+            );
+        }
+        require(
+            (0.0..=1.0).contains(&self.threshold),
+            &["threshold"],
+            "a score is from 0 to 1",
+            "the default is 0.85, and the bands are justify, act and substitute",
+        );
         let has_reason = self.auto_merge_reason.as_deref().is_some_and(|reason| !reason.trim().is_empty());
         let is_allowed = self.auto_merge != AutoMerge::Authorized || has_reason;
         require(is_allowed, &["auto_merge"], "`authorized` needs a reason", "add `auto_merge_reason`");

@@ -7,7 +7,7 @@ use std::{
 
 use anyhow::{Context, Result, bail};
 
-use super::{problem::Problem, rules::Rules, source::Files};
+use super::{overrides::Overrides, problem::Problem, rules::Rules, source::Files};
 use crate::{
     host::git::Repo,
     model::ids::{CommitId, TreeId},
@@ -23,6 +23,8 @@ pub struct Project {
     pub outbox: Option<PathBuf>,
     /// Whether verdicts are kept and reused.
     pub caches: bool,
+    /// Laid over the config of every tree.
+    pub overrides: Overrides,
 }
 
 impl Project {
@@ -35,7 +37,7 @@ impl Project {
         let inside = folder.strip_prefix(repo.root()).unwrap_or(Path::new(""));
         let found = inside.ancestors().find(|folder| repo.root().join(folder).join(HOME).is_dir());
         let prefix = found.map(|folder| folder.to_string_lossy().into_owned()).unwrap_or_default();
-        Ok(Self { repo, prefix, outbox: None, caches: true })
+        Ok(Self { repo, prefix, outbox: None, caches: true, overrides: Overrides::default() })
     }
 
     pub fn disk(&self) -> Files<'_> {
@@ -51,7 +53,9 @@ impl Project {
 
     /// The config and ledgers in a tree, if it has a config.
     pub fn rules_at(&self, tree: &TreeId) -> Result<Option<Rules>> {
-        Rules::load(Files::Tree(&self.repo, tree), &self.prefix)
+        let mut rules = Rules::load(Files::Tree(&self.repo, tree), &self.prefix)?;
+        rules.iter_mut().for_each(|rules| self.overrides.apply(&mut rules.config));
+        Ok(rules)
     }
 
     /// The working tree as it is now, and its rules.

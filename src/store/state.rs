@@ -53,6 +53,11 @@ pub struct Memory {
     pub history: Vec<Burndown>,
     pub runs: super::runs::Runs,
     pub spend: Spend,
+    pub day: Option<Day>,
+    /// By the fingerprint of the fix.
+    pub reviews: BTreeMap<Digest, super::review::Review>,
+    /// How many records there are in `audits/`.
+    pub audits: usize,
     pub receipts: Head,
 }
 
@@ -89,8 +94,35 @@ pub struct Attempt {
     /// Whether any of its work was staged or held.
     pub progressed: bool,
     pub observed: Vec<String>,
+    /// Which skills its seats used or skipped. Briefs leave this out, since a skill may be one agent's own.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub skills: Vec<String>,
     /// Each change that was refused, hashed together with the tree that it was made on.
     pub refused: Vec<Digest>,
+    /// The lenses of its panel, if one sat.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub panel: Vec<String>,
+    /// The expertise that a seat said was missing.
+    #[serde(default)]
+    pub lacking: Option<String>,
+    /// Whether it worked on the debts of a claim that was closed.
+    #[serde(default)]
+    pub is_rework: bool,
+}
+
+/// What agents took on the last day on which any was called.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Day {
+    pub date: jiff::civil::Date,
+    pub spend: Spend,
+    pub seconds: f64,
+}
+
+impl Day {
+    /// In UTC, so that all runners agree.
+    pub fn today() -> jiff::civil::Date {
+        jiff::tz::TimeZone::UTC.to_datetime(jiff::Timestamp::now()).date()
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -132,6 +164,11 @@ impl Record {
     /// Attempts that count towards parking.
     pub fn failures(&self) -> usize {
         self.attempts.iter().skip(self.forgiven).filter(|attempt| !attempt.progressed).count()
+    }
+
+    /// Each counts, staged or not: no measurement shows that a rework got anywhere.
+    pub fn reworks(&self) -> usize {
+        self.attempts.iter().skip(self.forgiven).filter(|attempt| attempt.is_rework).count()
     }
 
     /// Gives the gap a new allowance of attempts. Its journal stays.

@@ -1,4 +1,5 @@
 //! Tests through the real binary, with real git, processes and HTTP on loopback.
+mod agents;
 mod baseline;
 mod checkouts;
 mod corpus;

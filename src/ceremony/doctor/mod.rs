@@ -78,7 +78,8 @@ pub fn run(project: &Project, progress: &Progress) -> Result<Vec<Check>> {
 }
 
 fn cost(config: &Config, cycles: usize, checks: &mut Checks) {
-    let (limits, times) = (&config.limits, cycles as f64);
+    let limits = &config.limits;
+    let dollars = (limits.dollars * cycles as f64).min(limits.daily.dollars);
     let night = format!("{} of up to {} minutes", count(cycles, "cycle"), limits.minutes);
     if config.agents.is_empty() {
         return checks.good(format!("a night is {night}, and costs nothing but runner time"));
@@ -92,13 +93,13 @@ fn cost(config: &Config, cycles: usize, checks: &mut Checks) {
         let is_capped =
             limits.lanes == 1 && config.agents.values().all(|agent| agent.preset == Some(PresetName::Claude));
         let over = if is_capped { "one model reply" } else { "the calls that are running" };
-        checks.good(format!("a night is {night}, and stops at ${:.2}, give or take {over}", limits.dollars * times));
+        checks.good(format!("a night is {night}, and stops at ${dollars:.2}, give or take {over}"));
     } else {
         checks.doubt(
             format!(
                 "a night is {night} and {}. Its ${:.2} limit cannot count {}, unless that reports its cost",
                 count(limits.claims * cycles, "gap"),
-                limits.dollars * times,
+                dollars,
                 unpriced.join(", ")
             ),
             "give the agent a `price`, and set a spending limit with the model's provider",

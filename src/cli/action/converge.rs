@@ -38,6 +38,7 @@ pub fn cycle(step: &Step, and_publish: bool) -> Result<Report> {
         base: Some(format!("refs/remotes/origin/{}", branches.base_branch)),
         decisions: Some(decisions),
         condition: step.inputs.condition.clone(),
+        ..cycle::Options::default()
     };
     let report = {
         let _lifted = project.repo.lift_credentials()?;

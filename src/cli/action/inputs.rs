@@ -8,7 +8,7 @@ use crate::{
     gate::command::Part,
     github::{event::Event, runner::input},
     model::condition::Condition,
-    store::problem::Problem,
+    store::{overrides::Overrides, problem::Problem},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -46,6 +46,7 @@ pub struct Inputs {
     pub gate_workflow: String,
     pub condition: Option<Condition>,
     pub daily_cycles: usize,
+    pub overrides: Overrides,
 }
 
 impl Inputs {
@@ -58,6 +59,7 @@ impl Inputs {
         Ok(Self {
             command: choice("command", &commands)?,
             base: input("base"),
+            overrides: Overrides::from_inputs(input)?,
             strict: choice("strict", &flags)?,
             part: match input("shard") {
                 None => Part::Whole,

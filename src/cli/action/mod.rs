@@ -36,7 +36,11 @@ struct Step {
 
 impl Step {
     fn project(&self) -> Result<Project> {
-        Ok(Project { caches: self.inputs.cache, ..Project::find(&self.inputs.working_directory)? })
+        Ok(Project {
+            caches: self.inputs.cache,
+            overrides: self.inputs.overrides.clone(),
+            ..Project::find(&self.inputs.working_directory)?
+        })
     }
 }
 

@@ -27,6 +27,13 @@ pub fn role(path: &str) -> Option<&'static str> {
     let roles = [
         ("part of gap-loop's own rules", pattern!(r"(^|/)\.gap-loop(/|$)")),
         (
+            "read by agents as instructions, and so could speak to the auditor",
+            pattern!(
+                r"(?x) (^|/) ( \.(agents|claude|codex|copilot|gemini|opencode) (/|$)
+                             | ( (AGENTS|CLAUDE|GEMINI)(\.(local|override))?\.md | \.mcp\.json | opencode\.jsonc? ) $ )"
+            ),
+        ),
+        (
             "test data",
             pattern!(
                 r"(?x) (^|/) (test[_-]?data | __(snapshots|fixtures|mocks|image_snapshots)__ | proptest-regressions) /

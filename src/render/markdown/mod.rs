@@ -5,6 +5,7 @@
 
 pub mod check;
 mod comment;
+mod convergence;
 pub mod dashboard;
 pub mod escape;
 mod page;
@@ -14,6 +15,7 @@ mod score;
 pub mod ticket;
 
 pub use comment::{comment, verdict};
+pub use convergence::convergence;
 
 /// GitHub takes 65,535 bytes. The rest is room for a marker.
 pub const MOST_BYTES: usize = 64_000;

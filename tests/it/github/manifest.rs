@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use clap::CommandFactory;
+use gap_loop::store::overrides::Overrides;
 use regex::Regex;
 use serde_yaml::Value;
 
@@ -31,6 +33,9 @@ fn the_inputs_are_those_that_the_code_reads_with_the_same_defaults() {
         assert!(found.get(2).is_none_or(|default| input["default"] == default.as_str()), "{name}");
         read.insert(name);
     }
+    let overrides = Overrides::command();
+    let flags: Vec<_> = overrides.get_arguments().map(|flag| flag.get_id().as_str().replace('_', "-")).collect();
+    read.extend(&flags);
     assert_eq!(read, inputs.iter().map(|(name, _)| name).collect());
     inputs.iter().for_each(|(name, _)| has(MANUAL, &format!("\n| `{name}` |")));
 }

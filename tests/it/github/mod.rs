@@ -1,6 +1,7 @@
 //! `gap-loop action` and `gap-loop publish` against the fake GitHub, each run in a fresh shallow clone.
 
 mod act;
+mod agents;
 mod auto_merge;
 mod client;
 mod commands;

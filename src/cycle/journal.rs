@@ -1,0 +1,149 @@
+//! The end of an attempt: its best change lands, and the state gets its journal and decision record.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::{
+    Cycle,
+    attempt::{Candidate, Outcome, Task},
+    clerk::Clerk,
+    promote, report,
+};
+use crate::{
+    model::{
+        rule::Rule,
+        sentinel::Alert,
+        text::{clip, count},
+    },
+    store::{
+        review::Review,
+        state::{Attempt, Ending, Question},
+    },
+};
+
+const MOST_PATCH_BYTES: usize = 200_000;
+
+pub struct Ended<'a> {
+    pub at: jiff::Timestamp,
+    pub ending: Ending,
+    pub outcome: Outcome,
+    pub clerk: Clerk<'a>,
+    pub alerts: Vec<Alert>,
+}
+
+pub fn conclude(
+    cycle: &mut Cycle,
+    task: Task,
+    Ended { at, ending, mut outcome, mut clerk, alerts }: Ended,
+) -> Result<()> {
+    let Task { tip, claim, .. } = &task;
+    let flaky = tip.matrix.flaky();
+    cycle.staging.tip.matrix.quarantine(|id| flaky.contains(id));
+    alerts.iter().for_each(|alert| clerk.note(alert.to_string()));
+    let by = match (&outcome.best, &task.roster) {
+        (Some(best), _) => format!("agent {}", best.agent),
+        (None, Some(_)) => "a panel".to_owned(),
+        (None, None) => format!("agent {}", task.sculptor),
+    };
+    let stem = format!("journal/{}/{}", claim.id, task.record.attempts.len() + 1);
+    if let Some((tree, objections)) = outcome.discarded.take() {
+        if objections.iter().all(|objection| objection.rule != Rule::Secret) {
+            let patch = cycle.staging.judge.repo().patch(&tip.subject.tree, &tree)?;
+            cycle.state.put(format!("{stem}.patch"), &clip(&patch, MOST_PATCH_BYTES))?;
+        }
+        if !objections.is_empty() {
+            promote::refuse(cycle, &claim.id, &by, objections);
+        }
+    }
+    if outcome.panel.is_some() && outcome.panel_fault.is_none() {
+        forgive_panels(cycle, &task)?;
+    }
+    let progressed = match outcome.best.take() {
+        Some(best) => {
+            let seats: BTreeSet<_> = clerk.trace.iter().map(|step| step.agent.clone()).collect();
+            let (seats, panel_fault) = (seats.into_iter().collect(), outcome.panel_fault.clone());
+            let risk = best.risk.as_deref().map(|risk| clip(risk, 1000));
+            // Losing to another lane is no fault of the gap.
+            outcome.is_excused |= tip.subject.tree != cycle.staging.tip.subject.tree;
+            land(
+                cycle,
+                &task,
+                &by,
+                best,
+                Review { seats, panel_fault, alerts: alerts.clone(), risk, ..Review::default() },
+            )?
+        }
+        None => false,
+    };
+
+    let attempt = Attempt {
+        at: format!("{at:.0}"),
+        by,
+        rounds: outcome.rounds,
+        ending,
+        progressed,
+        observed: clerk.notes,
+        skills: clerk.skills,
+        refused: outcome.refused,
+        panel: task.roster.iter().flat_map(|roster| &roster.experts).map(|expert| expert.lens.to_owned()).collect(),
+        lacking: outcome.lacking.map(|lacking| clip(&lacking, 300)),
+        is_rework: !claim.is_gap(),
+    };
+    if progressed || !outcome.is_excused {
+        let decision = json!({
+            "schema": "gap-loop.decision.v1", "claim": claim.id, "base": tip.subject.near, "route": task.reason,
+            "aim": task.aim, "attempt": attempt, "panel": outcome.panel, "trace": clerk.trace, "alerts": alerts,
+        });
+        cycle.state.put(format!("{stem}.json"), &format!("{decision:#}\n"))?;
+        if let Some(skills) = outcome.skills.filter(|skills| skills.says_something()) {
+            cycle.state.put(format!("skills/{}.json", claim.id), &serde_json::to_string_pretty(&skills)?)?;
+        }
+        cycle.state.memory.record(&claim.id).attempts.push(attempt);
+    }
+    let (iterations, record) = (tip.rules().config.limits.iterations, cycle.state.memory.record(&claim.id));
+    record.question = outcome.question.map(|text| Question { text, guidance: claim.smallest_fix.clone() });
+    if claim.is_gap() && record.question.is_none() && record.failures() >= iterations {
+        record.parked = Some(format!("{} did not close it", count(iterations, "attempt")));
+    }
+    report::save(cycle)
+}
+
+/// Whether the change was staged or held.
+fn land(
+    cycle: &mut Cycle,
+    Task { tip, claim, .. }: &Task,
+    by: &str,
+    best: Candidate,
+    mut review: Review,
+) -> Result<bool> {
+    let Candidate { judgement, argument, .. } = best;
+    let fingerprint = judgement.change.fingerprint();
+    let landed = if tip.subject.tree == cycle.staging.tip.subject.tree {
+        promote::settle(cycle, claim, by, argument, judgement)?
+    } else {
+        cycle.land(&claim.id, by, argument, [&tip.subject.tree, &judgement.head.subject.tree])?
+    };
+    if landed {
+        // What was found or admitted in the very same change before is still in it.
+        let old = cycle.state.memory.reviews.remove(&fingerprint).unwrap_or_default();
+        (review.findings, review.question) = (old.findings, old.question);
+        review.risk = review.risk.or(old.risk);
+        cycle.state.memory.reviews.insert(fingerprint, review);
+    }
+    Ok(landed)
+}
+
+/// A sound panel has now weighed the claim, so those that did not count are made good.
+fn forgive_panels(cycle: &mut Cycle, task: &Task) -> Result<()> {
+    let commits = cycle.staged()?;
+    for work in crate::gate::weakness::works(&commits, &cycle.state.memory) {
+        if let Some(review) =
+            cycle.state.memory.reviews.get_mut(&work.fingerprint).filter(|_| work.fix.claim == task.claim.id)
+        {
+            review.panel_fault = None;
+        }
+    }
+    Ok(())
+}
