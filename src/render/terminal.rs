@@ -221,7 +221,7 @@ fn suite(suite: &SuiteRow) -> String {
 
 fn objection(objection: &Objection) -> String {
     let place = objection.place.as_ref().map(ToString::to_string).filter(|place| !objection.message.contains(place));
-    let place = place.map(|place| format!(" {DIM}{}{DIM:#}", plain(&place))).unwrap_or_default();
+    let place = place.map(|place| format!(" {DIM}({}){DIM:#}", plain(&place))).unwrap_or_default();
     format!("{YELLOW}[{}]{YELLOW:#} {}{place}", objection.rule, plain(&objection.message))
 }
 

@@ -1,6 +1,6 @@
 //! Files that people edit, read from the working tree or from any git tree.
 
-use std::{collections::BTreeSet, fs, io::ErrorKind, path::Path};
+use std::{collections::BTreeSet, fs, io::{ErrorKind, Read}, path::Path};
 
 use anyhow::{Context, Result};
 
@@ -30,7 +30,7 @@ impl Files<'_> {
     pub fn read(&self, path: &str) -> Result<Option<Source>> {
         let bytes = match self {
             Self::Tree(repo, tree) => repo.read(tree, path)?,
-            Self::Disk(root) => match fs::read(root.join(path)) {
+            Self::Disk(root) => match head(&root.join(path)) {
                 Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => None,
                 read => Some(read.with_context(|| format!("could not read {path}"))?),
             },
@@ -71,6 +71,13 @@ impl Files<'_> {
         }
         Ok(paths)
     }
+}
+
+/// Enough of a file to tell whether it is too large.
+fn head(path: &Path) -> std::io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    fs::File::open(path)?.take(MOST_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    Ok(bytes)
 }
 
 impl Source {

@@ -6,6 +6,7 @@ mod corpus;
 mod cycle;
 mod evidence;
 mod flaky;
+mod fuzz;
 mod gate;
 mod github;
 mod jobs;

@@ -139,6 +139,7 @@ fn a_suite_without_a_sound_report_is_broken() {
         ("junit", format!("{passing} | cut -c -31 >$R"), "cut short"),
         ("junit", "truncate -s 300M $R".into(), "larger than 256 MiB"),
         ("junit", "printf '<testsuite>%.0s' {1..5000} >$R".into(), "deep"),
+        ("sarif", "{ echo '{\"runs\": [{\"x\":'; printf '[%.0s' {1..200000}; } >$R".into(), "cut short"),
         ("junit", "mkfifo $R".into(), "not a regular file"),
         ("junit", format!("{passing} >real.xml; ln -s $PWD/real.xml $R"), "a link"),
         ("junit", "echo '<testsuite tests=\"0\"/>' >$R".into(), "no test cases"),
@@ -152,7 +153,7 @@ fn a_suite_without_a_sound_report_is_broken() {
     }
     let repo = Repo::empty();
     repo.write(".gap-loop/config.yaml", &config).commit("Start");
-    let report = repo.run(&["gate", "--format", "json"]).exits(1).json();
+    let report = repo.run_capped("gate --format json").exits(1).json();
     for (n, (_, command, why)) in cases.iter().enumerate() {
         let suite = &report["suites"][n];
         assert!(suite["broken"] == true && suite["reason"].as_str().unwrap().contains(why), "{command}: {suite}");

@@ -119,12 +119,11 @@ fn a_ledger_past_a_limit_is_refused_in_little_memory() {
             "aliases expand to more than 128 MiB",
         ),
         (format!("{entry} {}", "[".repeat(200_000)), "nest more than 1000 deep"),
-        ("#".repeat((64 << 20) + 1), "larger than 64 MiB"),
     ];
     for (text, cause) in bombs {
-        let repo = Repo::scripted();
-        let mut capped = repo.write(Repo::LEDGER, &text).program("bash");
-        capped.args(["-c", "ulimit -d 500000; exec \"$0\" validate", env!("CARGO_BIN_EXE_gap-loop")]);
-        crate::support::Ran::from(capped.output().unwrap()).exits(2).says(cause);
+        Repo::scripted().write(Repo::LEDGER, &text).run_capped("validate").exits(2).says(cause);
     }
+    let repo = Repo::scripted();
+    std::fs::File::create(repo.path().join(Repo::LEDGER)).unwrap().set_len(10 << 30).unwrap();
+    repo.run_capped("validate").exits(2).says("larger than 64 MiB");
 }

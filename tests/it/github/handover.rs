@@ -136,3 +136,24 @@ fn a_ticket_shows_the_diff_that_its_digest_names_and_no_other() {
     job.ok();
     has(&scene.issue("Approve").body, "\n+good m\n");
 }
+
+#[test]
+fn an_outbox_cannot_bring_back_a_guarded_file_that_the_base_has_since_changed() {
+    let files = [("migrations/old.sql", "first\n")];
+    let scene = Scene::with(&["src/a", "src/b"], "limits: {claims: 1}", &files);
+    scene.nightly().ok();
+    scene.commit("main", "echo second > migrations/old.sql");
+    let undo = "echo first > migrations/old.sql; commit";
+    is_refused(forged(&scene, &scene.cycle(), STAGING, undo), "file migrations/old.sql, which nobody");
+}
+
+#[test]
+fn a_link_that_a_person_approved_is_published() {
+    let agent = r#"echo good >src/a.txt; ln -sf /etc/os-release link; echo '{"argument": "needed"}' >"$GAP_LOOP_RESULT""#;
+    let scene = Scene::with(&["src/a"], "", &[("tools/agent.sh", agent)]);
+    scene.nightly().ok();
+    let ticket = scene.issue("Approve");
+    scene.github.world().comment(ticket.number, WRITER, &offered(&ticket.body, "approve"));
+    assert_eq!(scene.publish(&scene.cycle()).ok().outputs["stop"], "STOP-DONE");
+    assert_eq!(scene.file(STAGING, "link"), "/etc/os-release");
+}

@@ -177,6 +177,12 @@ impl Repo {
         self.command(args).output().unwrap().into()
     }
 
+    /// With 500 MB of memory at most.
+    pub fn run_capped(&self, args: &str) -> Ran {
+        let script = format!("ulimit -d 500000; exec \"$0\" {args}");
+        self.program("bash").args(["-c", &script, env!("CARGO_BIN_EXE_gap-loop")]).output().unwrap().into()
+    }
+
     #[track_caller]
     pub fn json(&self, args: &[&str]) -> Value {
         self.run(&[args, &["--format", "json"]].concat()).json()
