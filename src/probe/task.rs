@@ -95,7 +95,12 @@ impl Stage<'_> {
             exit => Err(format!("the command ended with {exit} and wrote no report to $GAP_LOOP_REPORT")),
         };
         let agreed = read.and_then(|reading| match reading.counts() {
-            counts if counts.failed + counts.findings > 0 || finished.exit.success() => Ok(reading),
+            counts if counts.failed + counts.findings > 0 => Ok(reading),
+            // Ruff passes for want of a file, where the other linters that `init` knows fail.
+            _ if !format.has_tests() && finished.output.contains("No Python files found") => {
+                Err("the linter found no file to check".to_owned())
+            }
+            _ if finished.exit.success() => Ok(reading),
             _ => Err(format!("the command ended with {}, but its report shows nothing wrong", finished.exit)),
         });
         Ok(match agreed {

@@ -1,6 +1,11 @@
 //! Files that people edit, read from the working tree or from any git tree.
 
-use std::{collections::BTreeSet, fs, io::{ErrorKind, Read}, path::Path};
+use std::{
+    collections::BTreeSet,
+    fs,
+    io::{ErrorKind, Read},
+    path::Path,
+};
 
 use anyhow::{Context, Result};
 

@@ -1,6 +1,6 @@
 //! Strict YAML, with errors that point at the line, and lenient where people's habits differ.
 
-use std::{collections::HashMap, fmt, marker::PhantomData};
+use std::{borrow::Cow, collections::HashMap, fmt, marker::PhantomData};
 
 use serde::{
     Deserialize, Deserializer,
@@ -14,7 +14,21 @@ const MOST_ALIASED_BYTES: usize = 128 << 20;
 
 pub fn parse<T: DeserializeOwned>(source: &Source) -> Result<T, Problem> {
     within_limits(source)?;
-    serde_yaml::from_str(&source.text).map_err(|error| explain(source, &error))
+    let mut text = Cow::from(&source.text);
+    loop {
+        match serde_yaml::from_str(&text) {
+            Ok(parsed) => return Ok(parsed),
+            Err(error) => text = unquoted(&text, &error).ok_or_else(|| explain(source, &error))?.into(),
+        }
+    }
+}
+
+/// People write `version: "1"`. If such a value is what the error is about, the text with spaces for its quotes.
+fn unquoted(text: &str, error: &serde_yaml::Error) -> Option<String> {
+    let (before, rest) = text.split_at_checked(error.location()?.index())?;
+    let (value, after) = rest.strip_prefix(['"', '\''])?.split_once(&rest[..1])?;
+    let is_plain = value.parse::<f64>().is_ok() || value.parse::<bool>().is_ok();
+    (is_plain && error.to_string().contains("invalid type: string")).then(|| format!("{before}{value}  {after}"))
 }
 
 /// The parser has limits of its own, but it takes quadratic time to reach the one on nesting, and the
@@ -55,12 +69,16 @@ fn explain(source: &Source, error: &serde_yaml::Error) -> Problem {
     let text = text.split_once(": ").filter(|(route, _)| !route.contains(' ')).map_or(text, |(_, rest)| rest);
     let mut quoted = text.split('`').skip(1).step_by(2);
     let problem = |message: String| source.problem(line, column, message);
+    let written = source.text.lines().nth(line - 1).unwrap_or_default();
     match (text.split(" `").next(), quoted.next()) {
         (Some("unknown field"), Some(key)) => problem(format!("unknown key `{key}`")).suggest(key, quoted),
         (Some("unknown variant"), Some(value)) => problem(format!("unknown value `{value}`")).suggest(value, quoted),
         (Some("missing field"), Some(key)) => problem(format!("`{key}` is missing")).help(format!("add `{key}:` here")),
         (Some("duplicate field"), Some(key)) => problem(format!("`{key}` is given twice")).help("keep one of the two"),
-        _ if source.text.lines().nth(line - 1).is_some_and(|line| line.trim_start_matches(' ').starts_with('\t')) => {
+        _ if written.contains(|c: char| c.is_whitespace() && !c.is_ascii()) => {
+            problem("this line has a no-break space or its like".to_owned()).help("type an ordinary space in its place")
+        }
+        _ if written.trim_start_matches(' ').starts_with('\t') => {
             problem(text.to_owned()).help("YAML is indented with spaces, not tabs")
         }
         _ if ["mapping values are not allowed", "did not find expected", "cannot start any token"]
@@ -70,7 +88,11 @@ fn explain(source: &Source, error: &serde_yaml::Error) -> Problem {
             problem(text.to_owned())
                 .help("check the indentation, and quote any text that holds `: ` or starts with a symbol")
         }
-        _ => problem(text.to_owned()),
+        _ => problem(match text.rsplit_once("expected ") {
+            Some((found, "u32" | "u64" | "usize")) => format!("{found}expected a whole number"),
+            Some((found, "f64")) => format!("{found}expected a number"),
+            _ => text.to_owned(),
+        }),
     }
 }
 

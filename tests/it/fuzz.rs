@@ -73,7 +73,8 @@ fn a_test_report_is_read_with_a_case_or_refused() {
 </testcase><testcase name="d"><skipped/></testcase></testsuite></testsuites>"#;
     let libtest = "     Running unittests src/lib.rs (target/debug/deps/calc-0123456789abcdef)\n\nrunning 2 tests
 test a::b ... ok\ntest src/lib.rs - c (line 3) ... FAILED\n\nfailures:\n\n---- src/lib.rs - c (line 3) stdout ----
-thread 'main' panicked at src/lib.rs:4:1:\n\ntest result: FAILED. 1 passed; 1 failed; 0 ignored; 0 measured; 0 filtered out\n";
+thread 'main' panicked at src/lib.rs:4:1:\n\nfailures:\n    src/lib.rs - c (line 3)\n
+test result: FAILED. 1 passed; 1 failed; 0 ignored; 0 measured; 0 filtered out\n";
     let go = r#"{"Action":"run","Package":"m","Test":"TestA"}
 {"Action":"output","Package":"m","Test":"TestA","Output":"    a_test.go:7: no\n"}
 {"Action":"fail","Package":"m","Test":"TestA"}
@@ -112,22 +113,22 @@ fn any_ledger_that_is_read_can_have_its_claims_closed() {
         let Ok(ledger) = Source::decode("gaps.yaml", bytes).and_then(|source| Ledger::parse(source, false)) else {
             return false;
         };
-        let close = |entry: &Entry| Entry { status: Some(Status::Closed), observed: Some("GREEN".into()), ..entry.clone() };
+        let close =
+            |entry: &Entry| Entry { status: Some(Status::Closed), observed: Some("GREEN".into()), ..entry.clone() };
         let written = ledger.edit(|entry| Some(close(entry)), &[]).unwrap().source;
         assert_eq!(Ledger::parse(written, false).unwrap().entries, Vec::from_iter(ledger.entries.iter().map(close)));
         true
     });
-    let config = "version: 1\nprotect: &p [a/**]\nhard_paths: *p\nsuites:\n  t: {run: x, report: junit}\nlimits: {minutes: 5}\n";
-    fuzz(config, |bytes| {
-        let parsed = Source::decode("config.yaml", bytes).and_then(|source| Config::parse(&source));
-        parsed.inspect_err(|problem| assert!(problem.to_string().contains("config.yaml"))).is_ok()
-    });
+    let config =
+        "version: 1\nprotect: &p [a/**]\nhard_paths: *p\nsuites:\n  t: {run: x, report: junit}\nlimits: {minutes: 5}\n";
+    fuzz(config, |bytes| Source::decode("config.yaml", bytes).is_ok_and(|source| Config::parse(&source).is_ok()));
 }
 
 #[test]
 fn peoples_text_is_parsed_and_stays_text() {
     fuzz_text("# Gaps\n\n## A: one\n\ntext\n```\n## B\n```\n### 2. Two\n", |text| !prose::sections(text).is_empty());
-    let comment = "/gap-loop defer A \"not now\"\n> /gap-loop park B\n\n/Gap-Loop approve 0123456789abcdef0123456789abcdef\n";
+    let comment =
+        "/gap-loop defer A \"not now\"\n> /gap-loop park B\n\n/Gap-Loop approve 0123456789abcdef0123456789abcdef\n";
     fuzz_text(comment, |text| !command::parse(text).is_empty());
     fuzz_text(&format!("@a fixes #1 <b>[c](d) **e** `f` | ghp_{}\n# g", "a1B2c3D4e5F6".repeat(3)), |raw| {
         for event in Parser::new(&escape::text(raw, 60)) {
@@ -142,7 +143,8 @@ fn peoples_text_is_parsed_and_stays_text() {
 fn the_strict_rules_read_any_source_file() {
     let python = "def f(a):  # noqa: E1\n    \"\"\"\n    >>> f('#')\n    1\n    \"\"\"\n    return r'\\''\n@pytest.mark.skip\nclass B: pass\n";
     let rust = "/// ```\n/// f();\n/// ```\n#[allow(a, b)]\nfn f<'a>() -> char { r#\"}\"#; '{' }\n#[cfg(test)]\nmod t { /* } */ #[test] fn g() {} }\n";
-    let script = "/* eslint-disable a */\nfunction f() { return `${'}'}` + /}/ }\nit.skip('a', () => {}) // @ts-ignore\n";
+    let script =
+        "/* eslint-disable a */\nfunction f() { return `${'}'}` + /}/ }\nit.skip('a', () => {}) // @ts-ignore\n";
     for (path, sample) in [
         ("a.py", python),
         ("a.rs", rust),

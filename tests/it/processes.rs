@@ -8,7 +8,7 @@ use std::time::Duration;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 
-use crate::support::{Ran, Repo};
+use crate::support::{Fuse, Ran, Repo};
 
 /// Starts a grandchild that ignores TERM, in a session of its own, and that keeps the output pipe open.
 const DAEMON: &str = r#"
@@ -132,6 +132,7 @@ fn a_probe_that_crashes_or_cannot_start_is_broken_with_the_cause() {
 #[test]
 fn a_suite_without_a_sound_report_is_broken() {
     let passing = r#"echo '<testsuite><testcase name="t"/></testsuite>'"#;
+    let internal = r#"echo '<testsuite><testcase classname="pytest" name="internal"><error/></testcase></testsuite>'"#;
     let cases = [
         ("junit", "true".into(), "wrote no report"),
         ("junit", format!("{passing} >report.xml"), "wrote no report"),
@@ -144,12 +145,21 @@ fn a_suite_without_a_sound_report_is_broken() {
         ("junit", format!("{passing} >real.xml; ln -s $PWD/real.xml $R"), "a link"),
         ("junit", "echo '<testsuite tests=\"0\"/>' >$R".into(), "no test cases"),
         ("junit", format!("{passing} >$R; exit 1"), "shows nothing wrong"),
+        ("junit", format!("{passing} >$R; exit 3"), "exit 3"),
+        ("junit", format!("{internal} >$R; exit 3"), "pytest"),
+        ("junit", "sleep 600".into(), "a timeout for each test makes it RED"),
+        (
+            "sarif",
+            r#"echo No Python files found >&2; echo '{"runs": [{"results": []}]}' >$R"#.into(),
+            "no file to check",
+        ),
         ("sarif", r#"false | echo '{"runs": [{"results": []}]}' >$R"#.into(), "shows nothing wrong"),
     ];
     let mut config = String::from("version: 1\nsuites:\n");
     for (n, (format, command, _)) in cases.iter().enumerate() {
         let command = Value::from(command.replace("$R", "\"$GAP_LOOP_REPORT\""));
-        config += &format!("  s{n}: {{report: {format}, run: {command}}}\n");
+        let timeout = if command == "sleep 600" { 1 } else { 600 };
+        config += &format!("  s{n}: {{report: {format}, timeout: {timeout}, run: {command}}}\n");
     }
     let repo = Repo::empty();
     repo.write(".gap-loop/config.yaml", &config).commit("Start");
@@ -158,6 +168,14 @@ fn a_suite_without_a_sound_report_is_broken() {
         let suite = &report["suites"][n];
         assert!(suite["broken"] == true && suite["reason"].as_str().unwrap().contains(why), "{command}: {suite}");
     }
+}
+
+#[test]
+fn a_report_with_a_failure_counts_whatever_status_its_runner_gives_one() {
+    let run = r#"echo '<testsuite><testcase name="t"><failure/></testcase></testsuite>' >$GAP_LOOP_REPORT; exit 100"#;
+    let repo = Repo::empty();
+    repo.write(".gap-loop/config.yaml", &format!("version: 1\nsuites:\n  s:\n    report: junit\n    run: {run}\n"));
+    repo.run(&["baseline"]).exits(0).says("1 failing test");
 }
 
 #[test]
@@ -213,4 +231,20 @@ fn as_pid_1_it_still_stops_on_term() {
     let inner = fs::read_to_string(format!("/proc/{0}/task/{0}/children", outer.id())).unwrap();
     kill_process(Pid::from_raw(inner.trim().parse().unwrap()).unwrap(), Signal::TERM).unwrap();
     Ran::from(outer.wait_with_output().unwrap()).exits(4).says("interrupted");
+}
+
+/// Between two steps that write there is always a call of git, so a `git` that kills its caller reaches each.
+#[test]
+fn a_kill_at_each_step_in_turn_loses_nothing() {
+    for step in 0.. {
+        let (repo, fuse) = (Repo::scripted(), Fuse::default());
+        let main = repo.claim("A", "open", "test -f a", &[]).agent("touch a").commit("Start");
+        let first = repo.command(&["cycle"]).env("PATH", fuse.lit(step)).output().unwrap();
+        if first.status.code().is_some() {
+            return assert!(first.status.success() && step > 10);
+        }
+        repo.run(&["run"]).stops("STOP-DONE");
+        assert_eq!((repo.staged(), repo.git(&["rev-parse", "main"])), (vec!["Close A: A holds".into()], main));
+        repo.run(&["receipts", "verify"]).exits(0);
+    }
 }

@@ -35,6 +35,8 @@ fn each_fault_in_a_config_is_located() {
         ("version: 1\nsuites:\n  a: {}\n  a: {}\n", "config.yaml:3", "`a` is given twice"),
         ("version: 1\nsuites:\n  ../a: {}\n", "config.yaml:3:3", "not a usable name"),
         ("version: 1\nsuites:\n\ta: {}\n", "config.yaml:3", "not tabs"),
+        ("version: 1\nsuites:\u{a0}{a: {}}\n", "config.yaml:2", "no-break space"),
+        ("version: 1\nsuites: {a: {}}\nlimits: {rounds: '1.5'}\n", "config.yaml:3:18", "expected a whole number"),
         ("version: 1\nsuites: {a: {}}\nlimits:\n  rounds: 0\n", "config.yaml:4:3", "at least 1"),
         ("version: 1\nsuites: {a: {}}\nprotect: ['a[']\n", "config.yaml:3", "unclosed character class"),
         ("version: 1\nsuites: {a: {}}\nauto_merge: authorized\n", "config.yaml:3:1", "needs a reason"),
@@ -68,8 +70,11 @@ fn each_fault_in_a_ledger_is_located() {
 #[test]
 fn files_as_people_save_them_read_like_clean_ones() {
     let repo = Repo::empty();
-    repo.write(".gap-loop/config.yml", "\u{feff}version: 1\r\nprotect: data/**\r\nsuites:\r\n  cli:\r\n")
-        .probe("a.sh", "exit 1");
+    repo.write(
+        ".gap-loop/config.yml",
+        "\u{feff}# Café\r\nversion: '1'\r\nlimits: {dollars: \"2.5\"}\r\nprotect: data/**\r\nsuites:\r\n  cli:\r\n",
+    )
+    .probe("a.sh", "exit 1");
     let entry =
         |id| format!("- id: {id}\r\n  title: 2\r\n  status: Open\r\n  severity: HEADLINE\r\n  probe: probes/a.sh\r\n");
     repo.write(

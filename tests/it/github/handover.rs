@@ -149,7 +149,8 @@ fn an_outbox_cannot_bring_back_a_guarded_file_that_the_base_has_since_changed() 
 
 #[test]
 fn a_link_that_a_person_approved_is_published() {
-    let agent = r#"echo good >src/a.txt; ln -sf /etc/os-release link; echo '{"argument": "needed"}' >"$GAP_LOOP_RESULT""#;
+    let agent =
+        r#"echo good >src/a.txt; ln -sf /etc/os-release link; echo '{"argument": "needed"}' >"$GAP_LOOP_RESULT""#;
     let scene = Scene::with(&["src/a"], "", &[("tools/agent.sh", agent)]);
     scene.nightly().ok();
     let ticket = scene.issue("Approve");

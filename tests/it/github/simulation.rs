@@ -1,19 +1,20 @@
 //! Many nights on fresh clones, with kills, API faults, runs that race, and people who push, merge and
 //! comment in between. Whatever happens, the promises hold and the backlog converges.
 
-use std::{collections::BTreeSet, fs, os::unix::fs::PermissionsExt, process::Command};
+use std::{collections::BTreeSet, fs, process::Command};
 
 use fastrand::Rng;
-use tempfile::TempDir;
 
 use super::scene::{Job, STAGING, Scene, offered};
-use crate::support::github::{Fault, READ_TOKEN, READER, WRITER};
+use crate::support::{
+    Fuse,
+    github::{Fault, READ_TOKEN, READER, WRITER},
+};
 
 struct Simulation {
     scene: Scene,
     rng: Rng,
-    /// Holds a `git` that kills its caller at a chosen call, which is a kill between any two steps.
-    shim: TempDir,
+    fuse: Fuse,
     /// Where people left `main`.
     main: String,
     gaps: Vec<String>,
@@ -29,30 +30,30 @@ impl Simulation {
         let gaps = ["src/a", "src/b", "migrations/m"];
         let agent = "for file in {src,migrations}/\"${GAP_LOOP_CLAIM#tests-}\".txt; do [ ! -f $file ] || echo good >$file; done";
         let scene = Scene::with(&gaps, "limits: {rounds: 1, reruns: 0}", &[("tools/agent.sh", agent)]);
-        let shim = TempDir::new().unwrap();
-        let git = Command::new("sh").args(["-c", "command -v git"]).output().unwrap().stdout;
-        let script = "#!/bin/sh\nread -r left <\"${0%/*}/fuse\"\necho $((left - 1)) >\"${0%/*}/fuse\"\n";
-        let script = format!(
-            "{script}[ \"$left\" != 0 ] || kill -9 $PPID\nexec {} \"$@\"\n",
-            String::from_utf8(git).unwrap().trim()
-        );
-        fs::write(shim.path().join("git"), script).unwrap();
-        fs::set_permissions(shim.path().join("git"), fs::Permissions::from_mode(0o755)).unwrap();
         let (main, gaps) = (scene.tip("main"), gaps.map(String::from).into());
         let (rng, story) = (Rng::with_seed(seed), vec![format!("seed {seed}")]);
-        Self { scene, rng, shim, main, gaps, notes: Vec::new(), approved: BTreeSet::new(), cycles: 0, story }
+        Self {
+            scene,
+            rng,
+            fuse: Fuse::default(),
+            main,
+            gaps,
+            notes: Vec::new(),
+            approved: BTreeSet::new(),
+            cycles: 0,
+            story,
+        }
     }
 
     /// Runs a job, perhaps with a kill or a bad API, and checks that it leaves its checkout as it was.
     fn run<'j>(&self, job: Job<'j>, rng: &mut Rng, story: &mut Vec<String>) -> Job<'j> {
         let fuse = if rng.u8(..3) == 0 { rng.i32(0..70) } else { -1 };
-        fs::write(self.shim.path().join("fuse"), format!("{fuse}\n")).unwrap();
         let is_faulty = rng.u8(..3) == 0;
         for after in [false, true].into_iter().filter(|_| is_faulty) {
             let mut dice = rng.fork();
             self.scene.github.world().faults.push(Fault { after, ..Fault::bad_gateway(move |_| dice.u8(..8) == 0) });
         }
-        let job = job.env("PATH", &format!("{}:{}", self.shim.path().display(), std::env::var("PATH").unwrap()));
+        let job = job.env("PATH", &self.fuse.lit(fuse));
         let (code, log) = job.run();
         self.scene.github.world().faults.clear();
         story.push(format!("  fuse {fuse}, faults {is_faulty}: exit {code}\n{log}"));
