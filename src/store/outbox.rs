@@ -10,7 +10,10 @@ use serde::{Deserialize, Serialize};
 
 use super::{STAGING_BRANCH, STATE_BRANCH, amend::replace, branch::Branch, problem::Problem};
 use crate::{
-    host::{git::Repo, secrets},
+    host::{
+        git::{Repo, remove},
+        secrets,
+    },
     model::{ids::CommitId, report::Report},
 };
 
@@ -61,8 +64,10 @@ pub fn write(folder: &Path, repo: &Repo, manifest: &Manifest, report: &Report) -
             }
         }
         let bundle = std::path::absolute(folder.join(BUNDLE))?;
+        // A run that was killed may have left git's lock.
+        remove(&bundle.with_added_extension("lock"))?;
         if wanted.is_empty() {
-            crate::host::git::remove(&bundle)?;
+            remove(&bundle)?;
         } else {
             let create = ["bundle", "create", "--quiet", &bundle.to_string_lossy()].map(String::from);
             repo.git(&[&create[..], &wanted, &known].concat())?;
@@ -87,7 +92,7 @@ impl Outbox {
 
     /// So that an earlier run's outbox cannot pass for that of a cycle that fails before it writes one.
     pub fn clear(folder: &Path) -> Result<()> {
-        Ok(crate::host::git::remove(&folder.join(MANIFEST))?)
+        Ok(remove(&folder.join(MANIFEST))?)
     }
 
     pub fn read(folder: &Path) -> Result<Self> {

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, bail};
 
 use super::{overrides::Overrides, problem::Problem, rules::Rules, source::Files};
 use crate::{
-    host::git::Repo,
+    host::git::{Repo, remove},
     model::ids::{CommitId, TreeId},
 };
 
@@ -111,7 +111,12 @@ impl Project {
     pub fn lock(&self) -> Result<File> {
         let lock = File::create(self.private_dir()?.join("lock"))?;
         match lock.try_lock() {
-            Ok(()) => Ok(lock),
+            Ok(()) => {
+                // Git's own locks are files, which a run that was killed may have left.
+                let left = |branch| self.repo.common_dir().join(format!("refs/heads/{branch}.lock"));
+                [super::STAGING_BRANCH, super::STATE_BRANCH].map(left).iter().try_for_each(|file| remove(file))?;
+                Ok(lock)
+            }
             Err(TryLockError::WouldBlock) => {
                 bail!("another gap-loop is working on this repository; wait for it to end")
             }

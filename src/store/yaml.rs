@@ -71,13 +71,13 @@ fn explain(source: &Source, error: &serde_yaml::Error) -> Problem {
     let problem = |message: String| source.problem(line, column, message);
     let written = source.text.lines().nth(line - 1).unwrap_or_default();
     match (text.split(" `").next(), quoted.next()) {
+        _ if written.contains(":\u{a0}") || written.trim_start_matches([' ', '-']).starts_with('\u{a0}') => {
+            problem("this line has a no-break space".to_owned()).help("type an ordinary space in its place")
+        }
         (Some("unknown field"), Some(key)) => problem(format!("unknown key `{key}`")).suggest(key, quoted),
         (Some("unknown variant"), Some(value)) => problem(format!("unknown value `{value}`")).suggest(value, quoted),
         (Some("missing field"), Some(key)) => problem(format!("`{key}` is missing")).help(format!("add `{key}:` here")),
         (Some("duplicate field"), Some(key)) => problem(format!("`{key}` is given twice")).help("keep one of the two"),
-        _ if written.contains(|c: char| c.is_whitespace() && !c.is_ascii()) => {
-            problem("this line has a no-break space or its like".to_owned()).help("type an ordinary space in its place")
-        }
         _ if written.trim_start_matches(' ').starts_with('\t') => {
             problem(text.to_owned()).help("YAML is indented with spaces, not tabs")
         }

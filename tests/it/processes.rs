@@ -233,6 +233,16 @@ fn as_pid_1_it_still_stops_on_term() {
     Ran::from(outer.wait_with_output().unwrap()).exits(4).says("interrupted");
 }
 
+#[test]
+fn locks_that_a_killed_git_left_stop_no_later_run() {
+    let repo = Repo::scripted();
+    repo.claim("A", "open", "test -f a", &[]).agent("touch a").commit("Start");
+    for lock in ["refs/heads/gap-loop/staging", "refs/heads/gap-loop/state", "gap-loop/outbox/branches.bundle"] {
+        repo.write(&format!(".git/{lock}.lock"), "");
+    }
+    repo.run(&["run"]).stops("STOP-DONE");
+}
+
 /// Between two steps that write there is always a call of git, so a `git` that kills its caller reaches each.
 #[test]
 fn a_kill_at_each_step_in_turn_loses_nothing() {
