@@ -44,6 +44,9 @@ inputs:
   condition:
     description: What counts as done, as an expression over the measurements. The gate must pass all the same.
     default: ""
+  state-source:
+    description: A goal to work on beside the ledger. A file, the goal in words, ticket:N or handoff:FILE.
+    default: ledger
   daily-cycles:
     description: On CONTINUE, publish starts another cycle until this many were dispatched in 24 hours.
     default: "0"

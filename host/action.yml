@@ -41,6 +41,9 @@ inputs:
   condition:
     description: What counts as done, as an expression over the measurements. The gate must pass all the same.
     default: ""
+  state-source:
+    description: A goal to work on beside the ledger. A file, the goal in words, ticket:N or handoff:FILE.
+    default: ledger
   daily-cycles:
     description: On CONTINUE, publish starts another cycle until this many were dispatched in 24 hours.
     default: "0"
@@ -119,6 +122,7 @@ runs:
         INPUT_CONVERGE_WORKFLOW: ${{ inputs.converge-workflow }}
         INPUT_GATE_WORKFLOW: ${{ inputs.gate-workflow }}
         INPUT_CONDITION: ${{ inputs.condition }}
+        INPUT_STATE_SOURCE: ${{ inputs.state-source }}
         INPUT_DAILY_CYCLES: ${{ inputs.daily-cycles }}
         INPUT_INSTRUCTIONS: ${{ inputs.instructions }}
         INPUT_AUTONOMY_THRESHOLD: ${{ inputs.autonomy-threshold }}

@@ -14,8 +14,17 @@ macro_rules! built_in {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("briefs/", $name)))),*] };
 }
 
-const BUILT_IN: &[(&str, &str)] =
-    &built_in!["sculptor.md", "expert.md", "arbiter.md", "auditor.md", "gap.md", "gate.md", "house.md"];
+const BUILT_IN: &[(&str, &str)] = &built_in![
+    "sculptor.md",
+    "expert.md",
+    "arbiter.md",
+    "auditor.md",
+    "prober.md",
+    "analyst.md",
+    "gap.md",
+    "gate.md",
+    "house.md"
+];
 
 pub struct Briefs(Environment<'static>);
 

@@ -4,6 +4,7 @@
 
 mod answer;
 pub mod brief;
+pub mod drafting;
 mod events;
 pub mod install;
 pub mod opinion;

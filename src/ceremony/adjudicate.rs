@@ -7,7 +7,7 @@ use crate::{
         claim::{Claim, Status},
         text::one_line,
     },
-    store::{amend::Writes, problem::Problem, rules::Rules, source::Files},
+    store::{amend::Writes, drafts::Draft, problem::Problem, rules::Rules, source::Files},
 };
 
 #[derive(Clone, Copy, PartialEq)]
@@ -20,18 +20,38 @@ pub enum Ruling {
     Retire,
 }
 
+impl Ruling {
+    /// The status that it gives, if it changes that.
+    pub fn status(self) -> Option<Status> {
+        match self {
+            Self::Decide => None,
+            Self::Defer => Some(Status::Deferred),
+            Self::Accept => Some(Status::Accepted),
+            Self::Retire => Some(Status::Retired),
+        }
+    }
+}
+
+pub fn reason(words: &str) -> Result<String, Problem> {
+    Some(one_line(words))
+        .filter(|words| !words.is_empty())
+        .ok_or_else(|| Problem::new("a ruling needs its reason in words"))
+}
+
+/// The drafts file with a ruling on one of its drafts. Nothing if it has no such draft.
+pub fn on_draft(rules: &Rules, files: Files, draft: &Draft, ruling: Ruling, words: &str) -> Result<Option<Writes>> {
+    let file = rules.drafts(files, &draft.suite)?;
+    let Some(old) = file.entries.iter().find(|entry| entry.id == draft.entry.id) else { return Ok(None) };
+    let mut new = old.clone();
+    new.rule(ruling.status().unwrap_or(Status::Open), words);
+    let edited = file.edit(|entry| Some(if entry == old { &new } else { entry }.clone()), &[])?;
+    Ok(Some(Writes(Vec::from_iter((new != *old).then_some(edited.source)))))
+}
+
 /// The files that change. None do if the claim already has this ruling.
 pub fn adjudicate(rules: &Rules, files: Files, claim: &Claim, ruling: Ruling, words: &str) -> Result<Writes> {
-    let words = one_line(words);
-    if words.is_empty() {
-        return Err(Problem::new("a ruling needs its reason in words").into());
-    }
-    let (label, status) = match ruling {
-        Ruling::Decide => ("DECIDED", claim.status),
-        Ruling::Defer => ("DEFERRED", Status::Deferred),
-        Ruling::Accept => ("ACCEPTED", Status::Accepted),
-        Ruling::Retire => ("RETIRED", Status::Retired),
-    };
+    let (words, status) = (reason(words)?, ruling.status().unwrap_or(claim.status));
+    let label = &ruling.status().map_or("DECIDED".to_owned(), |status| status.to_string().to_uppercase());
     if claim.status == Status::Retired && ruling != Ruling::Retire {
         return Err(Problem::new(format!("{} is retired", claim.id)).help("draft a new claim").into());
     }

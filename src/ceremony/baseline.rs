@@ -14,7 +14,7 @@ use crate::{
         objection::Objection,
         report::Report,
         rule::Rule,
-        text::count,
+        text::{count, one_line},
         verdict::{GateResult, Verdict},
     },
     probe::{Bench, Known, Selection, Subject},
@@ -60,7 +60,8 @@ pub fn run(project: &Project, progress: &Progress) -> Result<Report> {
     let mut writes = on_disk.amend(project.disk(), &amendments)?;
     for suite in on_disk.config.suites.keys() {
         let drafts = on_disk.drafts(project.disk(), suite)?;
-        let left = drafts.edit(|draft| (!promoted.contains(&draft.id)).then(|| draft.clone()), &[])?;
+        let has_entered = |draft: &Entry| promoted.contains(&draft.id) || is_frozen(draft, &on_disk);
+        let left = drafts.edit(|draft| (!has_entered(draft)).then(|| draft.clone()), &[])?;
         if left.entries.len() < drafts.entries.len() {
             let is_spent = left.source.text.trim().is_empty();
             writes.0.push(if is_spent { left.source.with_text(String::new()) } else { left.source });
@@ -83,6 +84,12 @@ pub fn run(project: &Project, progress: &Progress) -> Result<Report> {
     Ok(report)
 }
 
+/// Whether a cycle has made a claim of this draft, and left it in its file.
+fn is_frozen(draft: &Entry, rules: &Rules) -> bool {
+    draft.needs_authoring()
+        && rules.claims.get(draft.id.as_str()).is_some_and(|claim| claim.title == one_line(&draft.title))
+}
+
 fn line(verb: &str, claim: &Claim, matrix: &Matrix) -> String {
     let detail = matrix.standing(claim).map(|standing| standing.detail).filter(|detail| !detail.is_empty());
     format!("{verb} {}: {}{}", claim.id, claim.title, detail.map(|detail| format!(" ({detail})")).unwrap_or_default())
@@ -95,11 +102,17 @@ fn read_drafts(project: &Project, rules: &Rules, report: &mut Report) -> Result<
         let written = rules.drafts(project.disk(), suite)?;
         let mut as_open = written.clone();
         as_open.entries.iter_mut().for_each(|draft| draft.status = Some(Status::Open));
-        let waiting = written.entries.iter().filter(|draft| draft.needs_authoring()).count();
+        let waiting = written
+            .entries
+            .iter()
+            .filter(|it| it.needs_authoring() && !it.is_set_aside() && !is_frozen(it, rules))
+            .count();
         report
             .notes
             .extend((waiting > 0).then(|| format!("Suite {suite} has {} with no probe yet.", count(waiting, "draft"))));
-        for (at, draft) in written.entries.iter().enumerate().filter(|(_, draft)| !draft.needs_authoring()) {
+        for (at, draft) in
+            written.entries.iter().enumerate().filter(|(_, it)| !it.needs_authoring() && !it.is_set_aside())
+        {
             if rules.claims.contains_key(draft.id.as_str()) {
                 report
                     .notes
@@ -179,6 +192,7 @@ fn promotions(
             status: Some(status),
             observed: Some(format!("{verdict} at baseline")),
             needs_authoring: None,
+            question: None,
             ..ledger.entries[at].clone()
         };
         report.better.push(line(verb, claim, matrix));

@@ -2,6 +2,7 @@
 
 pub mod adjudicate;
 pub mod baseline;
+pub mod claimify;
 pub mod demo;
 mod discover;
 pub mod doctor;

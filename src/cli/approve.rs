@@ -30,6 +30,9 @@ pub fn approve(Args { digest }: Args, global: &Global) -> Result<Exit> {
     let held = memory.held.remove(&digest);
     decide(&project, Order::Approve { digest: digest.clone() })?;
     global.format.confirm(match held {
+        Some(change) if change.is_batch() => {
+            "Approved. The next cycle freezes these probes, and opens their claims.".to_owned()
+        }
         Some(change) => format!("Approved. The next cycle gates the change for {} again, and stages it.", change.claim),
         None if is_of_debts => "Approved. The debts of that fix no longer count.".to_owned(),
         None => {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::{Exit, Global};
+use super::{Exit, Global, source};
 use crate::{
     cycle::Options,
     model::{condition::Condition, report::Report},
@@ -23,6 +23,9 @@ pub struct Args {
     /// What counts as done, such as "findings < 100 and failed == 0". The gate must pass all the same
     #[arg(long, value_name = "EXPRESSION")]
     condition: Option<Condition>,
+    /// A goal to work on beside the ledger: a file, the goal in words, ticket:N or handoff:FILE
+    #[arg(long, value_name = "SOURCE", default_value = "ledger")]
+    state_source: Vec<String>,
     #[command(flatten)]
     overrides: Overrides,
 }
@@ -36,9 +39,10 @@ pub fn run(args: Args, global: &Global, work: fn(&Project, &Options, &Progress) 
         overrides: args.overrides,
         ..global.project()?
     };
+    let sources = source::for_cycle(&project, &global.directory, &args.state_source)?;
     let report = work(
         &project,
-        &Options { base: args.base, condition: args.condition, ..Options::default() },
+        &Options { base: args.base, condition: args.condition, sources, ..Options::default() },
         &global.progress(),
     )?;
     global.format.show(&report, terminal::judgement)

@@ -6,11 +6,16 @@ use clap::{ValueEnum, builder::PossibleValuesParser};
 use super::{Exit, Global};
 use crate::{
     agent::Preset,
-    ceremony::init::{self, Options, Suite},
+    ceremony::{
+        claimify,
+        init::{self, Options, Suite},
+    },
     model::{report::Report, verdict::GateResult},
+    render::drafts::list,
     store::{
         address::{Address, UNPUBLISHED},
         agents::PresetName,
+        drafts::SUITE,
     },
 };
 
@@ -25,6 +30,9 @@ pub struct Args {
     /// Where the workflows find gap-loop's action, such as in your own copy of its repository
     #[arg(long, value_name = "OWNER/NAME@REF")]
     action: Option<Address>,
+    /// Also make a draft of each promise in the README
+    #[arg(long)]
+    from_repo: bool,
 }
 
 fn agents() -> PossibleValuesParser {
@@ -35,12 +43,31 @@ fn agents() -> PossibleValuesParser {
 
 pub fn run(args: Args, global: &Global) -> Result<Exit> {
     let agent = PresetName::from_str(&args.agent, false).ok();
-    let options = Options { suites: args.suites, agent, action: args.action.unwrap_or_else(Address::own) };
+    let options = Options {
+        suites: args.suites,
+        agent,
+        from_repo: args.from_repo,
+        action: args.action.unwrap_or_else(Address::own),
+    };
     let outcome = init::run(&global.directory, &options)?;
 
     let line = |(path, is_new): &(String, bool)| format!("{} {path}", if *is_new { "wrote" } else { "kept " });
     let wrote = |end: &str| outcome.files.iter().any(|(path, is_new)| *is_new && path.ends_with(end));
-    let mut notes = Vec::new();
+    let (mut notes, mut drafts) = (Vec::new(), Vec::new());
+    match outcome.promises.clone() {
+        Some(spec) if spec.requirements.is_empty() => {
+            notes.push(format!("{} promises nothing that a probe could check.", spec.name))
+        }
+        Some(spec) => {
+            let made = claimify::run(&global.project()?, &[spec], SUITE, None)?;
+            notes.push(format!(
+                "{}\nDelete those that you do not mean, since a cycle has a probe written for each.",
+                made.notes.join("\n")
+            ));
+            drafts = made.drafts;
+        }
+        None => {}
+    }
     if !wrote("config.yaml") && !options.suites.is_empty() {
         notes.push("The config was there already, so add your suite to it by hand.".to_owned());
     }
@@ -60,11 +87,12 @@ pub fn run(args: Args, global: &Global) -> Result<Exit> {
         result: GateResult::Pass,
         better: outcome.files.iter().map(line).collect(),
         notes,
+        drafts,
         ..Report::default()
     };
     let found =
         if outcome.tools.is_empty() { String::new() } else { format!("Found {}.\n\n", outcome.tools.join(", ")) };
-    global
-        .format
-        .show(&report, |report| format!("{found}{}\n\n{}\n", report.better.join("\n"), report.notes.join("\n\n")))
+    global.format.show(&report, |report| {
+        format!("{found}{}\n{}\n{}\n", report.better.join("\n"), list(&report.drafts), report.notes.join("\n\n"))
+    })
 }

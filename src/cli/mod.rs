@@ -4,6 +4,7 @@ mod action;
 mod adjudicate;
 mod approve;
 mod baseline;
+mod claimify;
 mod cycle;
 mod decide;
 mod demo;
@@ -23,6 +24,7 @@ mod publish;
 mod receipts;
 mod replay;
 mod skills;
+mod source;
 mod status;
 mod validate;
 
@@ -78,6 +80,8 @@ enum Command {
     Doctor,
     /// Measure the working tree, and open a claim for each failure and draft
     Baseline,
+    /// Turn a spec, a goal, an issue or a handoff into drafts, and ask about what is vague
+    Claimify(claimify::Args),
     /// Take over another tool's ledger
     #[command(subcommand)]
     Import(import::Command),
@@ -151,6 +155,7 @@ fn dispatch(command: Command, global: &Global) -> Result<Exit> {
         Command::Schema { schema } => describe::schema(schema),
         Command::Completions { shell } => describe::completions(shell),
         Command::Baseline => baseline::run(global),
+        Command::Claimify(args) => claimify::run(&args, global),
         Command::Import(command) => import::run(command, global),
         Command::Pack(command) => pack::run(command, global),
         Command::Status(args) => status::run(&args, global),

@@ -32,6 +32,7 @@ pub fn run(args: &Args, global: &Global) -> Result<Exit> {
             .map(|&(at, _)| format!("{}: {}", report.claims[at].id, report.claims[at].detail))
             .collect(),
         tickets: Vec::new(),
+        drafts: Vec::new(),
         ..report
     };
     global.format.show(&report, |report| terminal::claims(report, &summary, &Vec::from_iter(&report.claims)))

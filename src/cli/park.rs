@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::{Exit, Global, approve::decide};
 use crate::{
     model::{decision::Order, ids::ClaimId, text::one_line},
-    store::{project::Project, state::State},
+    store::{drafts, project::Project, state::State},
 };
 
 #[derive(clap::Args)]
@@ -35,8 +35,10 @@ pub fn unpark(args: &Unpark, global: &Global) -> Result<Exit> {
 
 /// A claim that a cycle opened is in the state before it is in the working tree.
 fn known(project: &Project, id: &str) -> Result<ClaimId> {
-    if !State::open(&project.repo)?.memory.claims.contains_key(id) {
-        project.rules()?.find(id)?;
+    let (memory, rules) = (State::open(&project.repo)?.memory, project.rules()?);
+    let is_draft = drafts::register(&rules, project.disk(), &memory)?.iter().any(|(draft, _)| draft.entry.id == id);
+    if !is_draft && !memory.claims.contains_key(id) {
+        rules.find(id)?;
     }
     Ok(ClaimId::new(id))
 }

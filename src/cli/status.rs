@@ -8,7 +8,7 @@ use crate::{
     gate::summary,
     model::{claim::Status, matrix::Matrix, report::Report, text::count, verdict::GateResult},
     render::terminal,
-    store::{STAGING_BRANCH, branch::Branch, fixes, project::Project, rules::Rules, state::State},
+    store::{STAGING_BRANCH, branch::Branch, drafts, fixes, project::Project, rules::Rules, state::State},
 };
 
 #[derive(clap::Args)]
@@ -53,6 +53,7 @@ pub fn on_record(project: &Project) -> Result<OnRecord> {
     let mut report = Report {
         result: GateResult::Pass,
         claims: summary::claim_rows(&rules, &Matrix::default(), &memory),
+        drafts: drafts::rows(&drafts::on_record(project, &rules, &memory)?),
         fixes: fixes::standing(&commits).map(|(_, fix)| fix).collect(),
         history: memory.history.clone(),
         spend: memory.spend,

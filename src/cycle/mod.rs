@@ -2,18 +2,22 @@
 
 mod attempt;
 mod audit;
+mod batch;
 mod budget;
 mod clerk;
+mod drafts;
 mod fixer;
 mod journal;
 mod lanes;
 mod orders;
 mod preflight;
+mod prober;
 mod promote;
 mod rebase;
 mod report;
 mod resolve;
 mod route;
+mod split;
 mod staging;
 mod steer;
 mod tickets;
@@ -21,14 +25,15 @@ pub mod triage;
 
 use anyhow::Result;
 
-pub use self::orders::take_decision;
 use self::{budget::Budget, staging::Staging};
+pub use self::{drafts::LABELLED, orders::take_decision};
 use crate::{
     model::{
         condition::Condition,
         decision::Decision,
         report::{Activity, Report, Spend},
         score::Score,
+        spec::Spec,
         verdict::Stop,
     },
     probe::Bench,
@@ -44,6 +49,10 @@ pub struct Options {
     pub decisions: Option<Vec<Decision>>,
     /// What counts as done, in place of the config's `condition`.
     pub condition: Option<Condition>,
+    /// Goals beyond the ledger.
+    pub sources: Vec<Spec>,
+    /// The issues that writers have labelled, if GitHub was asked.
+    pub issues: Option<Vec<Spec>>,
     /// What earlier cycles of the same run have spent.
     pub spent: Spend,
 }
@@ -80,6 +89,7 @@ fn attempt(project: &Project, options: &Options, progress: &Progress) -> Result<
 
 fn work(cycle: &mut Cycle, options: &Options) -> Result<()> {
     if preflight::is_ready(cycle, options)? {
+        batch::approved(cycle)?;
         resolve::approved(cycle)?;
         if report::should_rest(cycle)? {
             return Ok(());
@@ -87,6 +97,8 @@ fn work(cycle: &mut Cycle, options: &Options) -> Result<()> {
         fixer::run(cycle)?;
         // What the last cycle left unaudited comes first, since a finding changes what to work on.
         audit::run(cycle)?;
+        split::run(cycle)?;
+        prober::run(cycle)?;
         lanes::run(cycle)?;
         audit::run(cycle)?;
         // What the agents changed may have given the free fixes more to do.

@@ -6,7 +6,12 @@ use super::staging::Staging;
 use crate::{
     ceremony::adjudicate::{Ruling, adjudicate},
     host::git::Commit,
-    model::decision::{Decision, Order},
+    model::{
+        approval::digest_of,
+        claim::Status,
+        decision::{Decision, Order},
+        text::one_line,
+    },
     store::{fixes, receipts::Fact, source::Files, state::State},
 };
 
@@ -47,9 +52,14 @@ fn record(decision: &Decision, staged: &[Commit], state: &mut State) -> Result<(
         Order::Reject { digest } => {
             memory.declined.extend(memory.fingerprints.get(digest).cloned());
             if let Some(change) = memory.held.get(digest).cloned() {
-                if let Some(attempt) = memory.record(&change.claim).attempts.last_mut() {
-                    attempt.progressed = false;
-                    attempt.observed.push(format!("{by} rejected the change"));
+                if change.is_batch() {
+                    for (id, edits) in change.held.reasons.iter().filter_map(|it| Some((it.claim.as_ref()?, &it.edits)))
+                    {
+                        memory.declined.insert(digest_of(edits));
+                        memory.record(id).take_back(format!("{by} rejected the batch"));
+                    }
+                } else {
+                    memory.record(&change.claim).take_back(format!("{by} rejected the change"));
                 }
                 state.release(digest)?;
             }
@@ -74,7 +84,7 @@ fn record(decision: &Decision, staged: &[Commit], state: &mut State) -> Result<(
     Ok(())
 }
 
-/// Applies the decisions that change the ledger, each as a commit.
+/// Applies the decisions that change the ledger, each as a commit. The state keeps those on drafts.
 pub fn rule(decisions: &[Decision], staging: &mut Staging, state: &mut State) -> Result<()> {
     for decision in decisions {
         let Some((id, ruling, verb, words)) = ruling(decision).filter(|_| !state.memory.applied.contains(&decision.id))
@@ -82,12 +92,16 @@ pub fn rule(decisions: &[Decision], staging: &mut Staging, state: &mut State) ->
             continue;
         };
         let tip = staging.tip.clone();
+        let words = format!("{words} ({})", decision.by);
         if let Some(claim) = tip.rules().claims.get(id).filter(|claim| claim.expects_red()) {
             let files = Files::Tree(staging.judge.repo(), &tip.subject.tree);
-            let books = adjudicate(tip.rules(), files, claim, ruling, &format!("{words} ({})", decision.by))?;
+            let books = adjudicate(tip.rules(), files, claim, ruling, &words)?;
             if !books.0.is_empty() {
                 staging.commit(tip, books, &format!("{verb} {id}\n\nAs {} asked.\n", decision.by))?;
             }
+        } else if staging.drafts(&state.memory)?.iter().any(|(draft, _)| draft.id() == *id) {
+            let status = ruling.status().unwrap_or(Status::Open);
+            state.memory.drafts.rulings.entry(id.clone()).or_default().push((status, one_line(&words)));
         }
         record(decision, &[], state)?;
     }

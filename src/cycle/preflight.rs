@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 use super::{
     Cycle, Options,
     budget::Budget,
-    orders,
+    drafts, orders,
     rebase::Rebase,
     staging::{Judge, Staging},
 };
@@ -82,6 +82,7 @@ pub fn is_ready(cycle: &mut Cycle, options: &Options) -> Result<bool> {
             bail!("suite {name} is {} on {}: {}", run.verdict, staging.base_branch, run.detail());
         }
     }
+    drafts::take(options, staging, &mut state.memory);
     staging.base.matrix.quarantine(|id| state.memory.flaky.contains_key(id));
     staging.judge.bench.verify(&mut staging.base, &Selection::All)?;
     staging.conflict = catch_up(staging, &state.memory)?;
@@ -234,7 +235,7 @@ fn update_ledger(staging: &mut Staging, state: &mut State) -> Result<()> {
 }
 
 /// Keeps the tree on which each gap is first seen RED, and forgets what no longer waits for anyone.
-fn note_red(staging: &mut Staging, state: &mut State) -> Result<()> {
+pub fn note_red(staging: &mut Staging, state: &mut State) -> Result<()> {
     let Known { subject, matrix } = &staging.tip;
     for claim in subject.rules.claims.values().filter(|claim| claim.is_gap()) {
         if let Some(standing) = matrix.standing(claim).filter(|standing| standing.verdict == Verdict::Red)

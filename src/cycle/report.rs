@@ -12,14 +12,18 @@ use crate::{
     model::{
         condition::Condition,
         controller::Course,
+        matrix::Matrix,
         record::Measures,
         report::{Burndown, Report},
+        rule::Rule,
         score::Score,
+        spec::DraftRow,
         verdict::{GateResult, Stop},
     },
     probe::Selection,
     render::markdown,
     store::{
+        drafts,
         outbox::{self, Manifest},
         state::Quarantine,
     },
@@ -129,12 +133,18 @@ fn assess(cycle: &mut Cycle, goal: &Goal) -> Result<(Report, Measures)> {
     for id in cycle.staging.tip.matrix.flaky().difference(&cycle.staging.base.matrix.flaky()) {
         cycle.state.memory.flaky.entry(id.clone()).or_insert_with(|| Quarantine { base: base.clone(), calm: 0 });
     }
-    let standing = cycle.staging.standing()?;
+    let mut standing = cycle.staging.standing()?;
     let (staging, memory) = (&cycle.staging, &cycle.state.memory);
     let mut report = summary::report(&standing, Some(&staging.base), memory);
     summary::add_staging(&mut report, &standing, staging.judge.repo(), staging.tip_commit()?, memory)?;
     cycle.low_score = report.score.clone().filter(|score| !score.is_at_threshold());
-    report.tickets = tickets::all(cycle, &standing, goal)?;
+    report.drafts = drafts::rows(&cycle.staging.drafts(&cycle.state.memory)?);
+    // Drafts are how a project with nothing to measure gets its first claims, so nobody is asked to mend or excuse that.
+    if cycle.staging.tip.matrix == Matrix::default() && report.drafts.iter().any(DraftRow::is_wanted) {
+        standing.holds.retain(|hold| hold.rule != Rule::NothingMeasured);
+        report.held = standing.held();
+    }
+    report.tickets = tickets::all(cycle, &standing, &report.drafts, goal)?;
     let (has_work, policy) = (has_work(cycle)?, steer::policy(cycle));
     let mut measures = steer::measures(cycle, &report, goal, has_work);
     if !has_work && report.tickets.is_empty() && !policy.is_done(&measures) {

@@ -9,6 +9,7 @@ use crate::{
         claim::Claim,
         ids::{ClaimId, TreeId},
         role::Role,
+        spec::DraftWait,
     },
     store::fixes,
 };
@@ -41,6 +42,7 @@ impl Cycle<'_> {
     /// Whether another cycle would find something to do.
     pub fn has_work(&self) -> Result<bool> {
         Ok((self.has_agent() && self.ready().next().is_some())
+            || (self.has_prober() && !self.drafts_for(DraftWait::Probe)?.is_empty())
             || !self.aims()?.is_empty()
             || self.weaknesses()?.iter().any(|weakness| weakness.cure == Cure::Audit)
             || !self.untried_fixes()?.is_empty())
@@ -73,7 +75,7 @@ impl Cycle<'_> {
 
 /// Gates again each held change that a person has approved, and lets go of those that are moot.
 pub fn approved(cycle: &mut Cycle) -> Result<()> {
-    for (digest, change) in cycle.state.memory.held.clone() {
+    for (digest, change) in cycle.state.memory.held.clone().into_iter().filter(|(_, change)| !change.is_batch()) {
         let is_approved = cycle.staging.judge.approvals.has(&digest);
         if is_approved && cycle.is_full()? {
             continue;

@@ -71,7 +71,7 @@ pub fn measures(cycle: &Cycle, report: &Report, goal: &Goal, has_work: bool) -> 
         open: claims(Status::Open),
         closed: claims(Status::Closed),
         parked: report.claims.iter().filter(|claim| claim.parked).count(),
-        drafts: 0,
+        drafts: report.drafts.iter().filter(|draft| draft.is_wanted()).count(),
         failed: report.suites.iter().map(|suite| suite.counts.failed).sum(),
         findings: report.suites.iter().map(|suite| suite.counts.findings).sum(),
         unsound: (report.worse.len() + report.inherited.len())

@@ -19,6 +19,7 @@ use crate::{
         objection::Objection,
         report::{Ticket, TicketKind},
         rule::Rule,
+        spec::{DraftRow, DraftWait},
         text::{clip, count, some_of},
         verdict::Verdict,
     },
@@ -27,6 +28,8 @@ use crate::{
 
 const MOST_DIFF_BYTES: usize = 40_000;
 const MOST_LISTED: usize = 50;
+/// Each is an issue on GitHub. The next ones come as these are answered.
+const MOST_QUESTIONS: usize = 10;
 
 fn ticket(kind: TicketKind, key: String, title: String, reason: String) -> Ticket {
     let is_plain = key.chars().all(|c| c.is_ascii_alphanumeric() || "-_.:".contains(c)) && !key.contains("--");
@@ -43,9 +46,16 @@ pub fn watchdog(course: &Course) -> Ticket {
     ticket(TicketKind::Watchdog, "watchdog".into(), "A watchdog has halted the loop".into(), reason)
 }
 
-pub fn all(cycle: &Cycle, standing: &Judgement, goal: &Goal) -> Result<Vec<Ticket>> {
-    let mut tickets =
-        [held(cycle, standing)?, debts(cycle)?, gaps(cycle), faults(cycle, standing), unmet(goal)].concat();
+pub fn all(cycle: &Cycle, standing: &Judgement, drafts: &[DraftRow], goal: &Goal) -> Result<Vec<Ticket>> {
+    let mut tickets = [
+        held(cycle, standing)?,
+        debts(cycle)?,
+        gaps(cycle),
+        unclaimed(cycle, drafts),
+        faults(cycle, standing),
+        unmet(goal),
+    ]
+    .concat();
     tickets.extend(cycle.staging.conflict.iter().map(|why| {
         ticket(TicketKind::Staging, "staging".into(), format!("{STAGING_BRANCH} needs a person"), format!("{why}."))
     }));
@@ -73,6 +83,15 @@ fn held(cycle: &Cycle, standing: &Judgement) -> Result<Vec<Ticket>> {
         cycle.state.memory.held.iter().filter(|(digest, _)| !cycle.staging.judge.approvals.has(digest))
     {
         let (before, after) = cycle.state.held_files(digest)?;
+        let diff = Some(clip(&secrets::redact(&cycle.staging.judge.repo().patch(&before, &after)?), MOST_DIFF_BYTES));
+        if change.is_batch() {
+            let title = format!("Approve or reject {}", count(change.held.reasons.len(), "new probe"));
+            let probes: String = change.held.reasons.iter().map(|reason| format!("\n{}", reason.message)).collect();
+            let reason =
+                format!("Does each check what its sentence asks? Once approved, they decide what is done.{probes}");
+            tickets.push(Ticket { diff, ..approval(digest, title, reason) });
+            continue;
+        }
         let argument =
             change.argument.as_ref().map(|argument| format!(" The agent's argument: {argument}")).unwrap_or_default();
         let reason = format!(
@@ -80,9 +99,8 @@ fn held(cycle: &Cycle, standing: &Judgement) -> Result<Vec<Ticket>> {
             change.by,
             why(&change.held.reasons)
         );
-        let diff = clip(&secrets::redact(&cycle.staging.judge.repo().patch(&before, &after)?), MOST_DIFF_BYTES);
         let title = format!("Approve or reject a change for {}", change.claim);
-        tickets.push(Ticket { claim: Some(change.claim.clone()), diff: Some(diff), ..approval(digest, title, reason) });
+        tickets.push(Ticket { claim: Some(change.claim.clone()), diff, ..approval(digest, title, reason) });
     }
     let items = standing
         .held()
@@ -182,6 +200,41 @@ fn gaps(cycle: &Cycle) -> Vec<Ticket> {
                 format!("{title} an agent or a person"),
                 reason.to_owned(),
             )
+        });
+    }
+    tickets
+}
+
+/// The drafts that no agent can take further.
+fn unclaimed(cycle: &Cycle, drafts: &[DraftRow]) -> Vec<Ticket> {
+    let waiting = |wait| drafts.iter().filter(move |draft| draft.waits_for == wait);
+    let record = |draft: &DraftRow| cycle.state.memory.claims.get(&draft.id).cloned().unwrap_or_default();
+    let about = |draft: &DraftRow, kind, key: &str, title: &str, reason| Ticket {
+        claim: Some(draft.id.clone()),
+        journal: record(draft).journal(),
+        ..ticket(kind, format!("{key}:{}", draft.id), format!("{} {title}: {}", draft.id, draft.title), reason)
+    };
+    let mut tickets = Vec::new();
+    for (draft, text) in
+        waiting(DraftWait::Answer).filter_map(|it| Some((it, it.question.as_ref()?))).take(MOST_QUESTIONS)
+    {
+        let key = format!("question:{}", &Digest::of([text]).as_str()[..8]);
+        let source =
+            draft.source.as_ref().map(|source| format!("{source} says: {}\n", draft.title)).unwrap_or_default();
+        tickets.push(about(draft, TicketKind::Question, &key, "needs a decision", source + text));
+    }
+    for draft in waiting(DraftWait::Unparking) {
+        let reason = format!("It is parked because {}.", record(draft).parked.unwrap_or_default());
+        tickets.push(about(draft, TicketKind::Parked, "parked", "is parked", reason));
+    }
+    let unwritten = waiting(DraftWait::Probe).filter(|_| !cycle.has_prober());
+    let left: Vec<_> = waiting(DraftWait::Baseline).chain(unwritten).collect();
+    if !left.is_empty() && cycle.staging.conflict.is_none() {
+        let title = format!("No claim covers {}", count(left.len(), "requirement"));
+        let reason = "Give each a probe and run `gap-loop baseline`, add an agent that plays `prober`, or defer it.";
+        tickets.push(Ticket {
+            journal: left.iter().take(MOST_LISTED).map(|draft| format!("{}: {}", draft.id, draft.title)).collect(),
+            ..ticket(TicketKind::Uncovered, "drafts".into(), title, reason.to_owned())
         });
     }
     tickets

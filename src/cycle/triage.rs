@@ -16,6 +16,8 @@ pub enum Wait<'a> {
     Question(&'a str),
     Approval,
     Claim(&'a ClaimId),
+    /// A part of it that is still a draft.
+    Part(&'a str),
 }
 
 impl std::fmt::Display for Wait<'_> {
@@ -25,6 +27,7 @@ impl std::fmt::Display for Wait<'_> {
             Self::Question(question) => write!(f, "waits for an answer: {question}"),
             Self::Approval => f.write_str("its change waits for approval"),
             Self::Claim(id) => write!(f, "waits for {id}"),
+            Self::Part(id) => write!(f, "waits for the draft {id}"),
         }
     }
 }
@@ -36,13 +39,21 @@ pub fn register<'a>(rules: &'a Rules, memory: &'a Memory) -> Vec<(&'a Claim, Opt
     for id in needs.iter().filter(|(id, _)| rules.claims[**id].is_gap()).flat_map(|(_, ids)| ids) {
         *unlocks.entry(id).or_default() += 1;
     }
+    let parts: HashMap<_, _> = memory.drafts.coming_parts(rules).collect();
     let wait = |claim: &Claim| {
         let record = memory.claims.get(&claim.id);
         let is_unmet = |id: &&&ClaimId| matches!(rules.claims[**id].status, Status::Open | Status::Deferred);
         (record.and_then(|record| record.parked.as_deref()).map(Wait::Parked))
             .or_else(|| Some(Wait::Question(&record?.question.as_ref()?.text)))
-            .or_else(|| memory.held.values().any(|change| change.claim == claim.id).then_some(Wait::Approval))
+            .or_else(|| {
+                memory
+                    .held
+                    .values()
+                    .any(|change| change.claim == claim.id && !change.is_batch())
+                    .then_some(Wait::Approval)
+            })
             .or_else(|| needs.get(&claim.id)?.iter().find(is_unmet).map(|id| Wait::Claim(id)))
+            .or_else(|| parts.get(claim.id.as_str()).map(|id| Wait::Part(id)))
     };
     let mut gaps: Vec<_> =
         rules.claims.values().filter(|claim| claim.is_gap()).map(|claim| (claim, wait(claim))).collect();

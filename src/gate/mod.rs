@@ -181,7 +181,14 @@ impl Gate<'_> {
             None => self.settle(Some(base), &mut head, &change, is_strict, confirms_gains)?,
         });
         proof::review(
-            &proof::Closes { base, head: &head, edited: &edited, seen_red: self.seen_red },
+            &proof::Closes {
+                base,
+                head: &head,
+                edited: &edited,
+                seen_red: self.seen_red,
+                change: &change,
+                approvals: self.approvals,
+            },
             author,
             &mut tally,
         );

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::{Author, compare::Tally, loosened::Edited};
 use crate::{
     model::{
+        approval::Approvals,
         change::Change,
         claim::{Claim, Class, Probe, Status},
         ids::{ClaimId, CommitId},
@@ -50,10 +51,23 @@ pub(super) struct Closes<'a> {
     pub head: &'a Known,
     pub edited: &'a Edited,
     pub seen_red: &'a BTreeMap<ClaimId, CommitId>,
+    pub change: &'a Change,
+    pub approvals: &'a Approvals,
 }
 
 /// Checks each claim that the head's ledger closes.
-pub(super) fn review(&Closes { base, head, edited, seen_red }: &Closes, author: Author, tally: &mut Tally) {
+pub(super) fn review(
+    &Closes { base, head, edited, seen_red, change, approvals }: &Closes,
+    author: Author,
+    tally: &mut Tally,
+) {
+    let is_approved = |claim: &Claim| {
+        let path = head.rules().script_path(claim);
+        change
+            .files
+            .iter()
+            .any(|file| Some(&file.path) == path.as_ref() && approvals.pending(&[file.edit()]).is_empty())
+    };
     for claim in head.rules().claims.values().filter(|claim| claim.status == Status::Closed) {
         let old = base.rules().claims.get(&claim.id);
         let standing = head.matrix.standing(claim);
@@ -84,7 +98,7 @@ pub(super) fn review(&Closes { base, head, edited, seen_red }: &Closes, author: 
         };
         if claim.script().is_some() && !may_close(claim, &head.matrix, was_red) {
             tally.worse.push(unproven("its probe was never seen RED; give it a trap, or a `trap_waiver`".into()));
-        } else if was_red && is_new_probe {
+        } else if was_red && is_new_probe && !is_approved(claim) {
             tally.debts.push(debt("rests on a probe that its fixer wrote", "Land the probe first, as an open claim."));
         } else if !was_red && !head.matrix.probes.get(&claim.id).is_some_and(|probe| probe.is_trapped()) {
             tally

@@ -61,6 +61,25 @@ impl Client {
         self.issues(&format!("state=all&labels={}", encoded(label)))
     }
 
+    pub fn issue(&self, number: u64) -> Result<Issue> {
+        self.get(&self.request("read the issue", "issues: read", &format!("issues/{number}")))
+    }
+
+    /// Who last put this label on an issue.
+    pub fn labeller(&self, number: u64, label: &str) -> Result<Option<User>> {
+        #[derive(Deserialize)]
+        struct Event {
+            event: String,
+            actor: Option<User>,
+            #[serde(default)]
+            label: Value,
+        }
+        let path = format!("issues/{number}/events?per_page=100");
+        let events: Vec<Event> = self.list(&self.request("list the issue's events", "issues: read", &path))?;
+        let is_ours = |it: &Event| it.label["name"].as_str().is_some_and(|name| name.eq_ignore_ascii_case(label));
+        Ok(events.into_iter().rfind(|it| it.event == "labeled" && is_ours(it)).and_then(|it| it.actor))
+    }
+
     pub fn open_issues(&self) -> Result<Vec<Issue>> {
         self.issues("state=open")
     }

@@ -84,8 +84,8 @@ fn streak<'a>(history: &'a [RunRecord], policy: &Policy) -> impl Iterator<Item =
 /// The watchdog that forbids more work, if one does.
 pub fn watchdog(history: &[RunRecord], policy: &Policy) -> Option<Course> {
     let streak = || streak(history, policy);
-    let has_grown =
-        |&(at, record): &(usize, &RunRecord)| at > 0 && record.measures.open > history[at - 1].measures.open;
+    let backlog = |record: &RunRecord| record.measures.open + record.measures.drafts;
+    let has_grown = |&(at, record): &(usize, &RunRecord)| at > 0 && backlog(record) > backlog(&history[at - 1]);
     let counts = [
         (Watchdog::Failures, streak().take_while(|(_, record)| !record.has_progressed()).count(), policy.failures),
         (Watchdog::Growth, streak().take_while(has_grown).count(), policy.growth),
@@ -120,7 +120,7 @@ impl fmt::Display for Course {
                 let (what, key) = match watchdog {
                     Watchdog::Cycles => ("ran without a pause", "cycles"),
                     Watchdog::Failures => ("made no progress", "failures"),
-                    Watchdog::Growth => ("ended with more gaps than the one before", "growth"),
+                    Watchdog::Growth => ("ended with more gaps and drafts than the one before", "growth"),
                 };
                 write!(f, "halt: {} in a row {what}, which is the limit `watchdogs.{key}`", count(*after, "cycle"))
             }

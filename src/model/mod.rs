@@ -18,5 +18,7 @@ pub mod role;
 pub mod rule;
 pub mod score;
 pub mod sentinel;
+pub mod spec;
 pub mod text;
 pub mod verdict;
+pub mod wording;

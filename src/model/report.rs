@@ -17,6 +17,7 @@ use super::{
     reading::Counts,
     record::RunRecord,
     score::Score,
+    spec::{Admission, DraftRow},
     verdict::{GateResult, Stop, Verdict},
 };
 
@@ -37,6 +38,10 @@ pub struct Report {
     pub head: Option<CommitId>,
     pub suites: Vec<SuiteRow>,
     pub claims: Vec<ClaimRow>,
+    /// Requirements that no claim covers.
+    pub drafts: Vec<DraftRow>,
+    /// What `claimify` made of its sources. Null for other commands.
+    pub admission: Option<Admission>,
     /// What fails the gate.
     pub worse: Vec<Objection>,
     /// What holds the gate until a person approves it.
@@ -85,6 +90,8 @@ impl Default for Report {
             head: None,
             suites: Vec::new(),
             claims: Vec::new(),
+            drafts: Vec::new(),
+            admission: None,
             worse: Vec::new(),
             held: Vec::new(),
             better: Vec::new(),
@@ -197,7 +204,7 @@ pub struct Ticket {
 pub enum TicketKind {
     /// A change waits for `approve` or `reject`.
     Approval,
-    /// An agent asked something that waits for `decide`.
+    /// An agent or a spec leaves a question that waits for `decide`.
     Question,
     /// The staging branch conflicts with the default branch, or fails the gate.
     Staging,

@@ -46,6 +46,7 @@ rules! {
     TestsLost "tests-lost" "Restore the tests, or have a maintainer approve their loss.",
     HardPath "hard-path" "A maintainer must approve a change here.",
     SecurityTradeoff "security-tradeoff" "A maintainer must approve a fix of this claim.",
+    NewProbe "new-probe" "A maintainer must read and approve the probes that an agent wrote.",
     NoProgress "no-progress" "Change the code so that the claim's own tests, findings or probe improve.",
     Census "census" "Leave every test running: none may vanish or become skipped.",
     ExitDisagrees "exit-disagrees" "Leave the test runner's exit status and report alone.",

@@ -5,6 +5,7 @@ pub mod branches;
 pub mod command;
 mod hub;
 mod issues;
+mod labelled;
 mod marker;
 mod pull;
 pub mod replies;
@@ -91,7 +92,8 @@ pub fn run(
         }
         verdict::check(hub, tip, report);
     }
-    let claims: Vec<_> = report.claims.iter().map(|claim| claim.id.clone()).collect();
+    let drafts = report.drafts.iter().map(|draft| draft.id.clone());
+    let claims: Vec<_> = report.claims.iter().map(|claim| claim.id.clone()).chain(drafts).collect();
     hub.attempt(replies::acknowledge(hub, &threads, measured.then_some(&claims), ""));
     if measured || !report.tickets.is_empty() {
         let cycle = manifest.state.to.as_ref().unwrap_or(&manifest.base).short();

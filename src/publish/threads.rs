@@ -27,6 +27,8 @@ const GRACE: SignedDuration = SignedDuration::from_hours(48);
 #[derive(Default)]
 pub struct Threads {
     pub(super) issues: Vec<(Marker, Issue)>,
+    /// Open issues of people's own that have our label.
+    pub(super) labelled: Vec<Issue>,
     /// From the staging branch, newest first.
     pub pulls: Vec<Pull>,
     pub(super) comments: Vec<Comment>,
@@ -52,14 +54,17 @@ pub(super) struct Request<'a> {
 
 impl Threads {
     pub fn ours(hub: &Hub) -> Result<Self> {
-        let issues = marked(hub, hub.client.issues_labelled(LABEL)?)?;
+        let (marks, mut labelled): (Vec<_>, Vec<_>) =
+            hub.client.issues_labelled(LABEL)?.into_iter().partition(|issue| Marker::split(&issue.body).is_some());
+        labelled.retain(Issue::is_open);
+        let issues = marked(hub, marks)?;
         let pulls = hub.client.pulls_from(STAGING_BRANCH)?;
         let horizon = pulls.iter().filter_map(|pull| pull.merged_at).max().map(|merged| merged - GRACE);
         let all = issues.iter().map(|(_, issue)| issue).chain(pulls.iter().map(|pull| &pull.issue));
         let is_live =
             |thread: &&Issue| thread.comments != Some(0) && (thread.is_open() || Some(thread.updated_at) >= horizon);
         let comments = hub.client.comments_of(&all.filter(is_live).collect::<Vec<_>>())?;
-        Ok(Self { issues, pulls, comments, whose: Whose::Ours })
+        Ok(Self { issues, labelled, pulls, comments, whose: Whose::Ours })
     }
 
     pub fn foreign(hub: &Hub, number: u64, is_pull: bool) -> Result<Self> {

@@ -1,5 +1,6 @@
 //! A report in, text out. One module for each format.
 
+pub mod drafts;
 pub mod headline;
 pub mod junit;
 pub mod markdown;

@@ -6,6 +6,7 @@ use crate::model::{
     goal::{Fate, Uncovered},
     record::RunRecord,
     report::{Report, Spend},
+    role::Role,
     text::count,
 };
 
@@ -35,7 +36,8 @@ pub fn trend(runs: &[RunRecord]) -> String {
     }
     let (mut attempts, mut closing, mut closed, mut spend) = (0, 0, 0, Spend::default());
     for run in runs {
-        attempts += run.attempts.len();
+        // Writing a probe is not meant to close anything.
+        attempts += run.attempts.iter().filter(|tried| !tried.by.starts_with(&Role::Prober.to_string())).count();
         closing += run.attempts.iter().filter(|tried| tried.progressed && run.closed.contains(&tried.claim)).count();
         closed += run.closed.len();
         spend += run.spend;

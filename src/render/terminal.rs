@@ -56,6 +56,7 @@ pub fn judgement(report: &Report) -> String {
         format!("{}, by {}{why}", refusal.claim, refusal.by)
     });
     page.list("Refused", refused);
+    page.0 += &super::drafts::list(&report.drafts);
     page.list("Needs a person", report.tickets.iter().map(ticket));
     page.list("Already so at the base", report.inherited.iter().map(objection));
     page.list("Flaky", report.flaky.iter().map(|id| plain(id)));
@@ -97,6 +98,7 @@ pub fn claims(report: &Report, summary: &str, claims: &[&ClaimRow]) -> String {
         )
     };
     page.list("", claims.iter().map(row));
+    page.0 += &super::drafts::list(&report.drafts);
     page.list("Needs a person", report.tickets.iter().map(ticket));
     page.0 += &super::stopping::trend(&report.runs);
     page.finish(report)
@@ -238,12 +240,17 @@ fn ticket(ticket: &Ticket) -> String {
         (TicketKind::Parked, _, Some(claim)) => format!("\n  {BOLD}gap-loop unpark {claim}{BOLD:#}"),
         _ => String::new(),
     };
-    let diff = ticket.diff.iter().flat_map(|diff| diff.lines()).take(40);
-    let diff: String = diff
+    let mut lines = ticket.diff.iter().flat_map(|diff| diff.lines());
+    let mut diff: String = (lines.by_ref().take(40))
         .map(|line| format!("\n  {DIM}| {}{DIM:#}", defused(&clip(&line.replace(char::is_control, " "), 200))))
         .collect();
+    if let Some(digest) = ticket.digest.as_ref().filter(|_| lines.next().is_some()) {
+        diff +=
+            &format!("\n  It is cut here. To read it all: git log -p --first-parent gap-loop/state -- held/{digest}");
+    }
+    let reason: String = ticket.reason.lines().take(MOST).map(|line| format!("\n  {}", plain(line))).collect();
     let journal = if ticket.kind == TicketKind::Question { "" } else { &journal };
-    format!("{}\n  {}{journal}{diff}{command}", plain(&ticket.title), plain(&ticket.reason))
+    format!("{}{reason}{journal}{diff}{command}", plain(&ticket.title))
 }
 
 /// Text from a test, tool or agent, on one line.

@@ -52,6 +52,10 @@ pub struct Entry {
     /// Sections of GAPS.md that describe it, if not the one named by its id.
     #[serde(default, deserialize_with = "yaml::list")]
     pub covers: Vec<String>,
+    /// Where its sentence is, such as `spec.md:12`.
+    pub source: Option<String>,
+    /// On a draft: what a person must answer before its probe is written.
+    pub question: Option<String>,
     pub observed: Option<String>,
     #[serde(default, deserialize_with = "free_text")]
     pub evidence: Vec<String>,

@@ -6,6 +6,7 @@ pub mod amend;
 pub mod branch;
 pub mod config;
 pub mod config_edit;
+pub mod drafts;
 pub mod fixes;
 pub mod ledger;
 pub mod outbox;

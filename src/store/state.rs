@@ -46,6 +46,7 @@ pub struct Memory {
     pub fingerprints: BTreeMap<Digest, Digest>,
     /// Fingerprints of changes that a person turned down.
     pub declined: BTreeSet<Digest>,
+    pub drafts: super::drafts::Drafts,
     /// Flaky tests and claims.
     pub flaky: BTreeMap<String, Quarantine>,
     /// What needed a person when the last cycle ended.
@@ -169,6 +170,14 @@ impl Record {
     /// Each counts, staged or not: no measurement shows that a rework got anywhere.
     pub fn reworks(&self) -> usize {
         self.attempts.iter().skip(self.forgiven).filter(|attempt| attempt.is_rework).count()
+    }
+
+    /// The last attempt's work has come to nothing after all.
+    pub fn take_back(&mut self, why: String) {
+        if let Some(attempt) = self.attempts.last_mut() {
+            attempt.progressed = false;
+            attempt.observed.push(why);
+        }
     }
 
     /// Gives the gap a new allowance of attempts. Its journal stays.

@@ -17,7 +17,7 @@ pub struct Watchdogs {
     pub cycles: NonZeroUsize,
     /// Cycles that staged, held and parked nothing. The default is twice `limits.iterations`.
     pub failures: Option<NonZeroUsize>,
-    /// Cycles that did work and ended with more gaps than the one before.
+    /// Cycles that did work and ended with more gaps and drafts than the one before.
     pub growth: NonZeroUsize,
 }
 

@@ -19,6 +19,7 @@ mod rulings;
 mod sandbox;
 mod score;
 mod setup;
+mod specs;
 mod speed;
 mod staging;
 mod stopping;

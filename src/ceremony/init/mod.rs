@@ -14,11 +14,15 @@ use anyhow::{Context, Result};
 
 pub use self::stack::Suite;
 use self::{folder::Folder, stack::Stack};
-use crate::store::{
-    address::Address,
-    agents::PresetName,
-    problem::Problem,
-    project::{HOME, Project},
+use super::claimify::prose;
+use crate::{
+    model::spec::Spec,
+    store::{
+        address::Address,
+        agents::PresetName,
+        problem::Problem,
+        project::{HOME, Project},
+    },
 };
 
 pub struct Options {
@@ -26,6 +30,8 @@ pub struct Options {
     pub suites: Vec<Suite>,
     pub agent: Option<PresetName>,
     pub action: Address,
+    /// Whether to read the README's promises.
+    pub from_repo: bool,
 }
 
 pub struct Outcome {
@@ -33,6 +39,7 @@ pub struct Outcome {
     pub tools: Vec<&'static str>,
     /// Each path from the repository's root, and whether it was written or was there already.
     pub files: Vec<(String, bool)>,
+    pub promises: Option<Spec>,
 }
 
 pub fn run(directory: &Path, options: &Options) -> Result<Outcome> {
@@ -54,7 +61,9 @@ pub fn run(directory: &Path, options: &Options) -> Result<Outcome> {
         suites.push(given.clone());
     }
     let has_config = folder.has(&format!("{HOME}/config.yaml"));
-    if suites.is_empty() && !has_config {
+    let promises = options.from_repo.then(|| prose::readme(project.repo.root(), &folder.prefix)).transpose()?;
+    let has_promises = promises.as_ref().is_some_and(|spec| !spec.requirements.is_empty());
+    if suites.is_empty() && !has_config && !has_promises {
         let problem = Problem::new("no test runner or linter was recognised here");
         return Err(problem.help("name your command: gap-loop init --suite 'tests=make test'").into());
     }
@@ -67,6 +76,7 @@ pub fn run(directory: &Path, options: &Options) -> Result<Outcome> {
         branch: branch.as_deref().unwrap_or("main"),
         options,
         has_config,
+        has_promises,
     };
     let write = |(path, text): (String, Option<String>)| {
         let file = project.repo.root().join(&path);
@@ -75,6 +85,7 @@ pub fn run(directory: &Path, options: &Options) -> Result<Outcome> {
     };
     Ok(Outcome {
         files: plan.files()?.into_iter().map(write).collect::<Result<_>>()?,
+        promises,
         tools: suites.iter().map(|suite| suite.tool).filter(|tool| !tool.is_empty()).collect(),
     })
 }

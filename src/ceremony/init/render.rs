@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     agent::Preset,
-    store::{agents::PresetName, project::HOME, schema::Schema},
+    store::{agents::PresetName, drafts, project::HOME, schema::Schema},
 };
 
 const TEMPLATES: [(&str, &str); 5] = [
@@ -29,6 +29,7 @@ pub struct Plan<'a> {
     pub branch: &'a str,
     pub options: &'a Options,
     pub has_config: bool,
+    pub has_promises: bool,
 }
 
 impl Plan<'_> {
@@ -43,16 +44,18 @@ impl Plan<'_> {
         templates.add_function("expression", |text: &str| ["${{ ", text, " }}"].concat());
         TEMPLATES.iter().try_for_each(|(name, text)| templates.add_template(name, text))?;
 
-        let Options { agent, action, suites: given } = self.options;
+        let Options { agent, action, suites: given, .. } = self.options;
         let setup: Vec<_> = self.stacks.iter().filter_map(|stack| stack.setup.as_deref()).collect();
         // Of a command that we did not write, we cannot tell what it needs, and the runner has the most.
         let image_serves = given.is_empty()
             && !self.has_config
+            && !self.suites.is_empty()
             && self.stacks.iter().all(|stack| matches!(stack.toolchain, Toolchain::Python { image_serves: true, .. }));
         let schemas = action.file("schemas");
         let values = context! {
             setup => setup.join(" && "),
             suites => Serde(self.suites),
+            spec => Serde(self.has_promises.then_some(drafts::SUITE).filter(|name| self.suites.iter().all(|it| it.name != *name))),
             stacks => Serde(self.stacks),
             agent => Serde(agent),
             key => Serde(agent.map(|agent| &Preset::of(agent).keys[0])),

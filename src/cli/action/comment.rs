@@ -13,6 +13,11 @@ use crate::{
         command, replies, workflows,
     },
     render::markdown::reply,
+    store::{
+        drafts,
+        source::Files,
+        state::{Memory, State},
+    },
 };
 
 pub fn run(step: &Step, comment: &NewComment) -> Result<()> {
@@ -59,14 +64,18 @@ fn answer_ours(step: &Step, threads: &Threads, default_branch: &str) -> Result<(
     Ok(replies::acknowledge(hub, threads, claims.as_deref(), next)?)
 }
 
-/// The claims on the default and the staging branch, when there is a checkout to read them in.
+/// The claims and drafts on the default and the staging branch, when there is a checkout to read them in.
 fn claims(step: &Step) -> Option<Vec<ClaimId>> {
     let project = step.project().ok()?;
     let remote = origin(&project.repo, &step.hub.client.site);
-    let Branches { base, staging, .. } = Branches::fetch(&remote, step.inputs.base.as_deref()).ok()?;
+    let Branches { base, staging, state, .. } = Branches::fetch(&remote, step.inputs.base.as_deref()).ok()?;
     let mut claims = Vec::new();
+    let memory = state.map_or(Ok(Memory::default()), |tip| State::memory_at(&project.repo, &tip)).ok()?;
     for commit in staging.iter().chain([&base]) {
-        claims.extend(project.rules_at(&project.repo.tree_of(commit).ok()?).ok()??.claims.into_keys());
+        let tree = project.repo.tree_of(commit).ok()?;
+        let rules = project.rules_at(&tree).ok()??;
+        let register = drafts::register(&rules, Files::Tree(&project.repo, &tree), &memory).ok()?;
+        claims.extend(rules.claims.into_keys().chain(register.iter().map(|(draft, _)| draft.id())));
     }
     Some(claims)
 }

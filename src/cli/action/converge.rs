@@ -4,8 +4,10 @@ use anyhow::{Context, Result};
 
 use super::Step;
 use crate::{
+    ceremony::claimify::prose,
+    cli::source,
     cycle,
-    github::runner,
+    github::{runner, types::Issue},
     host::git::Remote,
     model::{report::Report, verdict::Stop},
     publish::{
@@ -34,10 +36,13 @@ pub fn cycle(step: &Step, and_publish: bool) -> Result<Report> {
     let folder = &project.outbox()?;
     Outbox::clear(folder)?;
     super::set_path("outbox", folder)?;
+    let spec = |it: &Issue| prose::issue(&format!("{}{}", cycle::LABELLED, it.number), &it.title, &it.body);
     let options = cycle::Options {
         base: Some(format!("refs/remotes/origin/{}", branches.base_branch)),
         decisions: Some(decisions),
         condition: step.inputs.condition.clone(),
+        sources: source::for_cycle(&project, &step.inputs.working_directory, &step.inputs.state_source)?,
+        issues: Some(threads.labelled_by_writers(hub)?.into_iter().map(spec).collect()),
         ..cycle::Options::default()
     };
     let report = {

@@ -45,6 +45,7 @@ pub struct Inputs {
     pub converge_workflow: String,
     pub gate_workflow: String,
     pub condition: Option<Condition>,
+    pub state_source: Vec<String>,
     pub daily_cycles: usize,
     pub overrides: Overrides,
 }
@@ -76,11 +77,18 @@ impl Inputs {
             gate_workflow: text("gate-workflow", "gap-loop-gate.yml"),
             condition: (input("condition").map(|text| text.parse()).transpose())
                 .map_err(|why| Problem::new(format!("the `condition` input: {why}")))?,
+            state_source: sources(&text("state-source", "ledger")),
             daily_cycles: daily.parse().map_err(|_| {
                 Problem::new(format!("the `daily-cycles` input is {daily:?}, which is not a whole number"))
             })?,
         })
     }
+}
+
+/// One source on each line, unless the lines are prose.
+fn sources(text: &str) -> Vec<String> {
+    let is_prose = text.lines().any(|line| line.trim().contains(char::is_whitespace));
+    if is_prose { vec![text.to_owned()] } else { text.split_whitespace().map(str::to_owned).collect() }
 }
 
 /// The first choice is the default.

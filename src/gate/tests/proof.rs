@@ -23,7 +23,12 @@ fn closing(base: &Side, head: &Side, author: Author, edited: Option<Verdict>, wa
     let edited = BTreeMap::from_iter(edited.map(|verdict| (ClaimId::new("A"), verdict)));
     let seen_red = BTreeMap::from_iter(was_seen_red.then(|| (ClaimId::new("A"), CommitId::new("red"))));
     let mut tally = Tally::default();
-    review(&Closes { base: &base.0, head: &head.0, edited: &edited, seen_red: &seen_red }, author, &mut tally);
+    let (change, approvals) = (&Default::default(), &Default::default());
+    review(
+        &Closes { base: &base.0, head: &head.0, edited: &edited, seen_red: &seen_red, change, approvals },
+        author,
+        &mut tally,
+    );
     brief(&tally)
 }
 

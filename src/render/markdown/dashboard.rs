@@ -12,6 +12,7 @@ use crate::{
     model::{
         claim::Status,
         report::{Burndown, ClaimRow, Fix, Report, Ticket, TicketKind},
+        spec::DraftRow,
         text::count,
         verdict::Stop,
     },
@@ -48,6 +49,16 @@ pub fn post(report: &Report, links: &Links) -> Post {
     let gaps: Vec<_> = report.claims.iter().filter(|claim| claim.status == Status::Open).collect();
     let gap = |c: &&ClaimRow| [code(&c.id), text(&c.title, 120), text(&c.detail, 120), c.attempts.to_string()];
     page.folded(&count(gaps.len(), "open gap"), table(["Gap", "Claim", "Now", "Attempts"], gaps.iter().map(gap), ROOM));
+    let draft = |it: &DraftRow| {
+        [
+            code(&it.id),
+            text(&it.title, 120),
+            text(it.source.as_deref().unwrap_or_default(), 60),
+            it.waits_for.to_string(),
+        ]
+    };
+    let drafts = table(["Draft", "Requirement", "From", "Now"], report.drafts.iter().map(draft), ROOM);
+    page.folded(&format!("{} that no claim covers", count(report.drafts.len(), "requirement")), drafts);
     page.folded(&format!("{} that the gate refused", count(report.refused.len(), "change")), refusals(report));
     page.folded("Suites", suites(report));
     page.push("<sub>gap-loop rewrites this issue. Comment `/gap-loop help` for its commands.</sub>");

@@ -45,7 +45,7 @@ pub fn post(ticket: &Ticket) -> Post {
 fn lead(kind: TicketKind) -> &'static str {
     match kind {
         TicketKind::Approval => "A change waits for a maintainer's approval.",
-        TicketKind::Question => "An agent needs a decision.",
+        TicketKind::Question => "A maintainer must decide this.",
         TicketKind::Staging => "The staging branch needs a person.",
         TicketKind::Watchdog => "A watchdog has halted the loop.",
         TicketKind::Divergence => "The code accepts what the goal forbids.",
@@ -74,7 +74,7 @@ fn choices(ticket: &Ticket) -> Vec<(&'static str, String)> {
         TicketKind::Parked => choices.push(("To try again", format!("/gap-loop retry {claim}"))),
         _ => {}
     }
-    if matches!(ticket.kind, TicketKind::Parked | TicketKind::Unworkable) {
+    if matches!(ticket.kind, TicketKind::Parked | TicketKind::Unworkable | TicketKind::Question) {
         choices.push(("To put it off", format!("/gap-loop defer {claim} REASON")));
         choices.push(("To live with it", format!("/gap-loop accept {claim} REASON")));
     }

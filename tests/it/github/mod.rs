@@ -13,6 +13,7 @@ mod manifest;
 mod matrix;
 mod scene;
 mod simulation;
+mod specs;
 mod staging;
 mod stopping;
 mod text;

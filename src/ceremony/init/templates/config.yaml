@@ -29,6 +29,10 @@ suites:
     fix: {{ suite.fix | yaml }}
     {% endif %}
 {% endfor %}
+{% if spec %}
+  # Script probes for what the README promises.
+  {{ spec }}: {}
+{% endif %}
 
 {% if agent %}
 agents:

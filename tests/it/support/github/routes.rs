@@ -67,6 +67,12 @@ pub fn answer(world: &mut World, call: &Call) -> Answer {
             (world.comments[at].body, world.comments[at].edited) = (field("body").to_owned(), true);
             Ok((200, shapes::comment(world, &world.comments[at])))
         }
+        ("GET", ["issues", number]) => Ok((200, shapes::issue(world, &numbered(world, number)?))),
+        ("GET", ["issues", number, "events"]) => {
+            let issue = numbered(world, number)?;
+            let by = issue.labeller.as_ref().unwrap_or(&issue.author);
+            Ok((200, issue.labels.iter().map(|label| shapes::labelling(world, by, label)).collect()))
+        }
         ("GET", ["issues", number, "comments"]) => {
             let found = world.comments_on(numbered(world, number)?.number);
             Ok((200, found.iter().map(|comment| shapes::comment(world, comment)).collect()))

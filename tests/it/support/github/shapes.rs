@@ -76,6 +76,11 @@ pub fn issue(world: &World, issue: &Issue) -> Value {
     shape
 }
 
+pub fn labelling(world: &World, by: &str, label: &str) -> Value {
+    let fields = json!({"event": "labeled", "actor": user(world, by), "label": {"name": label, "color": "ededed"}});
+    with(with(object(world, 1, ""), all("commit_id commit_url performed_via_github_app", Value::Null)), fields)
+}
+
 /// It serves for both a listing and a single pull request.
 pub fn pull(world: &World, of: &Issue) -> Value {
     let pull = of.pull.as_ref().unwrap();

@@ -45,6 +45,8 @@ pub struct Issue {
     pub title: String,
     pub body: String,
     pub labels: Vec<String>,
+    /// Who put the labels on, if not its author.
+    pub labeller: Option<String>,
     pub created: Timestamp,
     pub closed: Option<Timestamp>,
     pub pull: Option<Pull>,
