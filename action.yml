@@ -23,6 +23,9 @@ inputs:
   shard:
     description: I/N makes the gate measure only that share. With merge, it judges what the shards measured.
     default: ""
+  lane:
+    description: I/N makes the cycle attempt only that share of the gaps. With land, it stages what the lanes made.
+    default: ""
   cache:
     description: Whether verdicts are kept in .git/gap-loop/cache and reused.
     default: "true"

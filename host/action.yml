@@ -20,6 +20,9 @@ inputs:
   shard:
     description: I/N makes the gate measure only that share. With merge, it judges what the shards measured.
     default: ""
+  lane:
+    description: I/N makes the cycle attempt only that share of the gaps. With land, it stages what the lanes made.
+    default: ""
   cache:
     description: Whether verdicts are kept in .git/gap-loop/cache and reused.
     default: "true"
@@ -115,6 +118,7 @@ runs:
         INPUT_BASE: ${{ inputs.base }}
         INPUT_STRICT: ${{ inputs.strict }}
         INPUT_SHARD: ${{ inputs.shard }}
+        INPUT_LANE: ${{ inputs.lane }}
         INPUT_CACHE: ${{ inputs.cache }}
         INPUT_DRY_RUN: ${{ inputs.dry-run }}
         INPUT_WORKING_DIRECTORY: ${{ inputs.working-directory }}

@@ -6,8 +6,12 @@ use anyhow::Result;
 
 use super::{Exit, Global, source};
 use crate::{
-    cycle::Options,
-    model::{condition::Condition, report::Report},
+    cycle::{self, Options},
+    model::{
+        condition::Condition,
+        report::Report,
+        share::{Part, Share},
+    },
     render::{progress::Progress, terminal},
     store::{overrides::Overrides, project::Project},
 };
@@ -30,7 +34,36 @@ pub struct Args {
     overrides: Overrides,
 }
 
-pub fn run(args: Args, global: &Global, work: fn(&Project, &Options, &Progress) -> Result<Report>) -> Result<Exit> {
+// Only a single cycle can be spread over jobs.
+#[derive(clap::Args)]
+pub struct Once {
+    #[command(flatten)]
+    args: Args,
+    /// Attempt only this share of the gaps, stage nothing, and leave the work in .git/gap-loop/lanes
+    #[arg(long, value_name = "I/N", conflicts_with_all = ["land", "outbox"])]
+    lane: Option<Share>,
+    /// Gate and stage what the lanes left, then finish the cycle
+    #[arg(long)]
+    land: bool,
+}
+
+pub fn once(Once { args, lane, land }: Once, global: &Global) -> Result<Exit> {
+    match run(args, Part::new(lane, land), global, cycle::once)? {
+        report if lane.is_some() && report.error.is_none() => global.format.confirm(report.better.concat()),
+        report => global.format.show(&report, terminal::judgement),
+    }
+}
+
+pub fn until_stop(args: Args, global: &Global) -> Result<Exit> {
+    global.format.show(&run(args, Part::Whole, global, cycle::until_stop)?, terminal::judgement)
+}
+
+fn run(
+    args: Args,
+    part: Part,
+    global: &Global,
+    work: fn(&Project, &Options, &Progress) -> Result<Report>,
+) -> Result<Report> {
     if args.overrides.merging.auto_merge.is_some() {
         global.progress().say("--auto-merge acts when the work is published, so give it to `publish` too");
     }
@@ -40,10 +73,9 @@ pub fn run(args: Args, global: &Global, work: fn(&Project, &Options, &Progress) 
         ..global.project()?
     };
     let sources = source::for_cycle(&project, &global.directory, &args.state_source)?;
-    let report = work(
+    work(
         &project,
-        &Options { base: args.base, condition: args.condition, sources, ..Options::default() },
+        &Options { base: args.base, condition: args.condition, sources, part, ..Options::default() },
         &global.progress(),
-    )?;
-    global.format.show(&report, terminal::judgement)
+    )
 }

@@ -6,10 +6,8 @@ use anyhow::Result;
 
 use super::{Exit, Global};
 use crate::{
-    gate::{
-        command::{self, Options, Part},
-        shard::Share,
-    },
+    gate::command::{self, Options},
+    model::share::{Part, Share},
     render::terminal,
     store::project::Project,
 };
@@ -35,7 +33,7 @@ pub struct Args {
 
 pub fn run(Args { base, strict, shard, merge, outbox }: Args, global: &Global) -> Result<Exit> {
     let project = Project { outbox: outbox.map(std::path::absolute).transpose()?, ..global.project()? };
-    let part = shard.map_or(if merge { Part::Merge } else { Part::Whole }, Part::Shard);
+    let part = Part::new(shard, merge);
     let report = command::run(&project, &Options { base, strict, part, decisions: None }, &global.progress())?;
     match shard {
         Some(_) => global.format.confirm(report.better.concat()),

@@ -1,7 +1,10 @@
 //! `gap-loop init`.
 
 use anyhow::Result;
-use clap::{ValueEnum, builder::PossibleValuesParser};
+use clap::{
+    ValueEnum,
+    builder::{PossibleValuesParser, RangedI64ValueParser},
+};
 
 use super::{Exit, Global};
 use crate::{
@@ -10,7 +13,7 @@ use crate::{
         claimify,
         init::{self, Options, Suite},
     },
-    model::{report::Report, verdict::GateResult},
+    model::{report::Report, share::Share, verdict::GateResult},
     render::drafts::list,
     store::{
         address::{Address, UNPUBLISHED},
@@ -33,6 +36,16 @@ pub struct Args {
     /// Also make a draft of each promise in the README
     #[arg(long)]
     from_repo: bool,
+    /// Spread the gate's checks over this many jobs
+    #[arg(long, value_name = "N", value_parser = jobs())]
+    shards: Option<u16>,
+    /// Spread a cycle's attempts over this many jobs
+    #[arg(long, value_name = "N", value_parser = jobs())]
+    lanes: Option<u16>,
+}
+
+fn jobs() -> RangedI64ValueParser<u16> {
+    RangedI64ValueParser::new().range(2..=Share::MOST as i64)
 }
 
 fn agents() -> PossibleValuesParser {
@@ -48,6 +61,8 @@ pub fn run(args: Args, global: &Global) -> Result<Exit> {
         agent,
         from_repo: args.from_repo,
         action: args.action.unwrap_or_else(Address::own),
+        shards: args.shards,
+        lanes: args.lanes,
     };
     let outcome = init::run(&global.directory, &options)?;
 
@@ -70,6 +85,12 @@ pub fn run(args: Args, global: &Global) -> Result<Exit> {
     }
     if !wrote("config.yaml") && !options.suites.is_empty() {
         notes.push("The config was there already, so add your suite to it by hand.".to_owned());
+    }
+    for (flag, count, file) in [("shards", args.shards, "gate"), ("lanes", args.lanes, "converge")] {
+        let file = format!("gap-loop-{file}.yml");
+        if count.is_some() && !wrote(&file) {
+            notes.push(format!("{file} was there already. For --{flag} to take effect, delete it and run this again."));
+        }
     }
     if wrote(".yml") && !options.action.is_published() {
         notes.push(format!(

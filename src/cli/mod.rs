@@ -110,7 +110,7 @@ enum Command {
     #[command(subcommand)]
     Receipts(receipts::Command),
     /// Attempt the most valuable gaps once, and stage what the gate passes
-    Cycle(cycle::Args),
+    Cycle(cycle::Once),
     /// Run cycles until the backlog is done or needs a person
     Run(cycle::Args),
     /// Push what a cycle did, and bring the pull request and the issues up to date
@@ -168,8 +168,8 @@ fn dispatch(command: Command, global: &Global) -> Result<Exit> {
         Command::Drill(args) => drill::run(args, global),
         Command::Replay(args) => replay::run(&args, global),
         Command::Receipts(command) => receipts::run(&command, global),
-        Command::Cycle(args) => cycle::run(args, global, crate::cycle::once),
-        Command::Run(args) => cycle::run(args, global, crate::cycle::until_stop),
+        Command::Cycle(args) => cycle::once(args, global),
+        Command::Run(args) => cycle::until_stop(args, global),
         Command::Publish(args) => publish::run(args, global),
         Command::Decide(args) => decide::run(&args, global),
         Command::Resume => decide::resume(global),

@@ -7,7 +7,7 @@ use std::{
 
 use super::Cycle;
 use crate::{
-    model::{report::Spend, role::Role},
+    model::{report::Spend, role::Role, share::Share},
     store::{config::Config, state::Day},
 };
 
@@ -73,6 +73,28 @@ impl Budget {
             seconds: limits.daily.minutes * 60.0 - day.seconds,
         };
         Self { last_call: started + time, whole, for_audit, of_day, lanes: limits.lanes, meter: Arc::default() }
+    }
+
+    /// Leaves only one job's part of what sculptors may take. The parts add up to no more than the whole.
+    pub fn divide(&mut self, Share { number, count }: Share) {
+        let (number, count) = (number as f64, count as f64);
+        let calls = |all: f64| ((all + count - number) / count).floor();
+        let Self { whole, for_audit, of_day, .. } = self;
+        whole.calls = calls(whole.calls - std::mem::take(&mut for_audit.calls));
+        whole.dollars = (whole.dollars - std::mem::take(&mut for_audit.dollars)) / count;
+        *of_day =
+            Amount { calls: calls(of_day.calls), dollars: of_day.dollars / count, seconds: of_day.seconds / count };
+    }
+
+    /// What calls have cost since the last [`Cycle::account`].
+    pub fn unsaved(&self) -> (Spend, Duration) {
+        self.meter().unsaved
+    }
+
+    /// Charges for calls that another job granted.
+    pub fn absorb(&self, spend: Spend, elapsed: Duration) {
+        self.meter().used.calls += f64::from(spend.calls);
+        self.charge(spend, elapsed);
     }
 
     pub fn time_left(&self) -> Duration {

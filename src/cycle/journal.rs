@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::{
@@ -13,8 +14,9 @@ use super::{
 };
 use crate::{
     model::{
+        objection::Objection,
         rule::Rule,
-        sentinel::Alert,
+        sentinel::{Alert, Step},
         text::{clip, count},
     },
     store::{
@@ -25,44 +27,61 @@ use crate::{
 
 const MOST_PATCH_BYTES: usize = 200_000;
 
-pub struct Ended<'a> {
-    pub at: jiff::Timestamp,
-    pub ending: Ending,
+/// An attempt that is over. Apart from its best change, it is plain data that can travel to another job.
+#[derive(Serialize, Deserialize)]
+pub struct Ended {
+    at: jiff::Timestamp,
+    ending: Ending,
     pub outcome: Outcome,
-    pub clerk: Clerk<'a>,
-    pub alerts: Vec<Alert>,
+    pub notes: Vec<String>,
+    pub trace: Vec<Step>,
+    /// What its seats said of their skills, and the record of those that were recommended.
+    skills: (Vec<String>, Option<String>),
+    /// The last change that was not accepted, and what the gate had against it.
+    patch: Option<String>,
+    objections: Vec<Objection>,
 }
 
-pub fn conclude(
-    cycle: &mut Cycle,
-    task: Task,
-    Ended { at, ending, mut outcome, mut clerk, alerts }: Ended,
-) -> Result<()> {
+impl Ended {
+    pub fn new(task: &Task, at: jiff::Timestamp, ending: Ending, mut outcome: Outcome, clerk: Clerk) -> Result<Self> {
+        let (tree, objections) = outcome.discarded.take().unzip();
+        let objections = objections.unwrap_or_default();
+        let tree = tree.filter(|_| objections.iter().all(|objection| objection.rule != Rule::Secret));
+        let patch = tree.map(|tree| task.judge.repo().patch(&task.tip.subject.tree, &tree)).transpose()?;
+        let patch = patch.map(|patch| clip(&patch, MOST_PATCH_BYTES));
+        let recommended = outcome.skills.take().filter(|skills| skills.says_something());
+        let skills = (clerk.skills, recommended.as_ref().map(serde_json::to_string_pretty).transpose()?);
+        Ok(Self { at, ending, outcome, notes: clerk.notes, trace: clerk.trace, skills, patch, objections })
+    }
+}
+
+pub fn conclude(cycle: &mut Cycle, task: Task, ended: Ended, alerts: Vec<Alert>) -> Result<()> {
+    let Ended { at, ending, mut outcome, mut notes, trace, skills: (skills, recommended), patch, objections } = ended;
     let Task { tip, claim, .. } = &task;
     let flaky = tip.matrix.flaky();
     cycle.staging.tip.matrix.quarantine(|id| flaky.contains(id));
-    alerts.iter().for_each(|alert| clerk.note(alert.to_string()));
+    for alert in &alerts {
+        cycle.staging.judge.bench.progress.say(&format!("{}: {alert}", claim.id));
+        notes.push(alert.to_string());
+    }
     let by = match (&outcome.best, &task.roster) {
         (Some(best), _) => format!("agent {}", best.agent),
         (None, Some(_)) => "a panel".to_owned(),
         (None, None) => format!("agent {}", task.sculptor),
     };
     let stem = format!("journal/{}/{}", claim.id, task.record.attempts.len() + 1);
-    if let Some((tree, objections)) = outcome.discarded.take() {
-        if objections.iter().all(|objection| objection.rule != Rule::Secret) {
-            let patch = cycle.staging.judge.repo().patch(&tip.subject.tree, &tree)?;
-            cycle.state.put(format!("{stem}.patch"), &clip(&patch, MOST_PATCH_BYTES))?;
-        }
-        if !objections.is_empty() {
-            promote::refuse(cycle, &claim.id, &by, objections);
-        }
+    if let Some(patch) = patch {
+        cycle.state.put(format!("{stem}.patch"), &patch)?;
+    }
+    if !objections.is_empty() {
+        promote::refuse(cycle, &claim.id, &by, objections);
     }
     if outcome.panel.is_some() && outcome.panel_fault.is_none() {
         forgive_panels(cycle, &task)?;
     }
     let progressed = match outcome.best.take() {
         Some(best) => {
-            let seats: BTreeSet<_> = clerk.trace.iter().map(|step| step.agent.clone()).collect();
+            let seats: BTreeSet<_> = trace.iter().map(|step| step.agent.clone()).collect();
             let (seats, panel_fault) = (seats.into_iter().collect(), outcome.panel_fault.clone());
             let risk = best.risk.as_deref().map(|risk| clip(risk, 1000));
             // Losing to another lane is no fault of the gap.
@@ -84,8 +103,8 @@ pub fn conclude(
         rounds: outcome.rounds,
         ending,
         progressed,
-        observed: clerk.notes,
-        skills: clerk.skills,
+        observed: notes,
+        skills,
         refused: outcome.refused,
         panel: task.roster.iter().flat_map(|roster| &roster.experts).map(|expert| expert.lens.to_owned()).collect(),
         lacking: outcome.lacking.map(|lacking| clip(&lacking, 300)),
@@ -94,11 +113,11 @@ pub fn conclude(
     if progressed || !outcome.is_excused {
         let decision = json!({
             "schema": "gap-loop.decision.v1", "claim": claim.id, "base": tip.subject.near, "route": task.reason,
-            "aim": task.aim, "attempt": attempt, "panel": outcome.panel, "trace": clerk.trace, "alerts": alerts,
+            "aim": task.aim, "attempt": attempt, "panel": outcome.panel, "trace": trace, "alerts": alerts,
         });
         cycle.state.put(format!("{stem}.json"), &format!("{decision:#}\n"))?;
-        if let Some(skills) = outcome.skills.filter(|skills| skills.says_something()) {
-            cycle.state.put(format!("skills/{}.json", claim.id), &serde_json::to_string_pretty(&skills)?)?;
+        if let Some(json) = recommended {
+            cycle.state.put(format!("skills/{}.json", claim.id), &json)?;
         }
         cycle.state.memory.record(&claim.id).attempts.push(attempt);
     }

@@ -9,10 +9,13 @@ mod drafts;
 mod fixer;
 mod journal;
 mod lanes;
+mod matrix;
 mod orders;
+mod parcel;
 mod preflight;
 mod prober;
 mod promote;
+mod reach;
 mod rebase;
 mod report;
 mod resolve;
@@ -23,9 +26,11 @@ mod steer;
 mod tickets;
 pub mod triage;
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 
-use self::{budget::Budget, staging::Staging};
+use self::{budget::Budget, matrix::Delivery, parcel::Parcel, staging::Staging};
 pub use self::{drafts::LABELLED, orders::take_decision};
 use crate::{
     model::{
@@ -33,6 +38,7 @@ use crate::{
         decision::Decision,
         report::{Activity, Report, Spend},
         score::Score,
+        share::Part,
         spec::Spec,
         verdict::Stop,
     },
@@ -55,6 +61,8 @@ pub struct Options {
     pub issues: Option<Vec<Spec>>,
     /// What earlier cycles of the same run have spent.
     pub spent: Spend,
+    /// Whether this is one lane of a matrix, or the job that lands their work.
+    pub part: Part,
 }
 
 /// What the steps of a cycle work on.
@@ -66,6 +74,8 @@ struct Cycle<'a> {
     /// The score when it was last derived, if it was below the threshold.
     low_score: Option<Score>,
     condition: Option<Condition>,
+    /// Where a lane of a matrix saves its work, in place of the two branches.
+    parcel: Option<Parcel>,
 }
 
 /// `Err` only for a fault in the config, a ledger or the options. Any other failure is a report
@@ -80,31 +90,49 @@ pub fn once(project: &Project, options: &Options, progress: &Progress) -> Result
 }
 
 fn attempt(project: &Project, options: &Options, progress: &Progress) -> Result<Report> {
-    let _lock = project.lock()?;
+    // Lanes move no branch, so any number may share a clone.
+    let _lock = (!matches!(options.part, Part::Share(_))).then(|| project.lock()).transpose()?;
     let bench = Bench::open(project, crate::probe::cache::LOOP, progress)?;
     let mut cycle = preflight::begin(&bench, options)?;
     let worked = work(&mut cycle, options);
-    report::finish(&mut cycle, worked.err())
+    match &cycle.parcel {
+        Some(parcel) => matrix::hand_on(&cycle, parcel, worked.err()),
+        None => report::finish(&mut cycle, worked.err()),
+    }
 }
 
 fn work(cycle: &mut Cycle, options: &Options) -> Result<()> {
-    if preflight::is_ready(cycle, options)? {
-        batch::approved(cycle)?;
-        resolve::approved(cycle)?;
-        if report::should_rest(cycle)? {
-            return Ok(());
-        }
-        fixer::run(cycle)?;
-        // What the last cycle left unaudited comes first, since a finding changes what to work on.
-        audit::run(cycle)?;
-        split::run(cycle)?;
-        prober::run(cycle)?;
-        lanes::run(cycle)?;
-        audit::run(cycle)?;
-        // What the agents changed may have given the free fixes more to do.
-        fixer::run(cycle)?;
+    let mut delivery = None;
+    match options.part {
+        Part::Whole => {}
+        Part::Share(share) => matrix::become_lane(cycle, share)?,
+        Part::Rest => delivery = Some(Delivery::collect(cycle)?),
     }
-    Ok(())
+    if !preflight::is_ready(cycle, options)? {
+        return Ok(());
+    }
+    batch::approved(cycle)?;
+    resolve::approved(cycle)?;
+    if report::should_rest(cycle)? {
+        return Ok(());
+    }
+    fixer::run(cycle)?;
+    if let Part::Share(share) = options.part {
+        return matrix::attempt(cycle, share);
+    }
+    let (dealt, room) = match &mut delivery {
+        Some(delivery) => delivery.land(cycle)?,
+        None => (BTreeSet::new(), cycle.staging.tip.rules().config.limits.claims),
+    };
+    // What is unaudited comes first, since a finding changes what to work on.
+    audit::run(cycle)?;
+    split::run(cycle)?;
+    prober::run(cycle)?;
+    lanes::run(cycle, dealt, room)?;
+    audit::run(cycle)?;
+    // What the agents changed may have given the free fixes more to do.
+    fixer::run(cycle)?;
+    delivery.map_or(Ok(()), Delivery::check)
 }
 
 /// Cycles until one ends in a STOP, or can do nothing within its limits.

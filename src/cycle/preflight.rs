@@ -63,6 +63,7 @@ pub fn begin<'a>(bench: &'a Bench<'a>, options: &Options) -> Result<Cycle<'a>> {
         budget,
         activity: Activity::default(),
         low_score: None,
+        parcel: None,
         condition: options.condition.clone(),
     })
 }

@@ -31,6 +31,9 @@ use crate::{
 
 /// Puts the work so far where a kill cannot take it.
 pub fn save(cycle: &mut Cycle) -> Result<()> {
+    if let Some(parcel) = &cycle.parcel {
+        return parcel.write(cycle.staging.judge.bench.project, cycle.budget.unsaved(), None);
+    }
     let (report, _) = assess(cycle, &Goal::default())?;
     persist(cycle, &Report { stop: Some(Stop::Continue), ..report }, "Record work in progress")
 }

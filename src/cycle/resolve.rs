@@ -19,7 +19,12 @@ pub const FIX_COMMAND: &str = "fix command";
 impl Cycle<'_> {
     /// Whether as many fixes wait for review as the limit allows.
     pub fn is_full(&self) -> Result<bool> {
-        Ok(fixes::standing(&self.staged()?).count() >= self.staging.tip.rules().config.limits.unreviewed)
+        Ok(self.vacancies()? == 0)
+    }
+
+    /// How many more may.
+    pub fn vacancies(&self) -> Result<usize> {
+        Ok(self.staging.tip.rules().config.limits.unreviewed.saturating_sub(fixes::standing(&self.staged()?).count()))
     }
 
     /// Whether the limits allow a call in some cycle.

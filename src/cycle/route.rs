@@ -95,11 +95,9 @@ impl<'a> Cycle<'a> {
         Ok(aims)
     }
 
-    /// The next attempt on a claim that has not been `dealt`.
-    pub fn next_task(&self, dealt: &BTreeSet<ClaimId>) -> Result<Option<Task<'a>>> {
-        let (tip, memory, aims) = (&self.staging.tip, &self.state.memory, self.aims()?);
-        let mut queue = aims.iter().filter_map(|(id, _)| tip.rules().claims.get(id)).chain(self.ready());
-        let Some(claim) = queue.find(|claim| !dealt.contains(&claim.id)) else { return Ok(None) };
+    /// The next attempt on a claim.
+    pub fn task(&self, claim: &Claim, aims: &[(ClaimId, Weakness)]) -> Result<Task<'a>> {
+        let (tip, memory) = (&self.staging.tip, &self.state.memory);
         let (config, record) = (&tip.rules().config, memory.claims.get(&claim.id).cloned().unwrap_or_default());
         let debts: Vec<_> = aims.iter().filter(|(id, _)| *id == claim.id).map(|(_, weakness)| weakness).collect();
         let aim = debts.first().map(|first| Aim {
@@ -133,7 +131,7 @@ impl<'a> Cycle<'a> {
         let (roster, sculptors) = (roster.flatten(), config.cast(Role::Sculptor));
         // Each failure passes the gap to the next agent.
         let turn = if aim.is_some() { earlier.len() } else { record.failures() };
-        Ok(Some(Task {
+        Ok(Task {
             judge: self.staging.judge.clone(),
             tip: tip.clone(),
             claim: claim.clone(),
@@ -145,7 +143,7 @@ impl<'a> Cycle<'a> {
             record,
             declined: memory.declined.clone(),
             budget: self.budget.clone(),
-        }))
+        })
     }
 
     fn fixes_of(&self, claim: &ClaimId) -> Result<String> {

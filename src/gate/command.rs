@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::{
     Author, Gate, Judgement, loosened,
-    shard::{self, Shard, Share},
+    shard::{self, Shard},
     summary,
 };
 use crate::{
@@ -16,6 +16,7 @@ use crate::{
         decision::Decision,
         ids::{CommitId, Digest, TreeId},
         report::Report,
+        share::{Part, Share},
         text::count,
         verdict::GateResult,
     },
@@ -40,17 +41,6 @@ pub struct Options {
     pub part: Part,
     /// What people decided on GitHub. Without them, the decisions made at the command line count.
     pub decisions: Option<Vec<Decision>>,
-}
-
-/// How much of the gate's measuring this run does.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum Part {
-    #[default]
-    Whole,
-    /// Its share, and no judging.
-    Shard(Share),
-    /// Only what the shards have left, such as reruns.
-    Merge,
 }
 
 /// The trees to judge, and the benches that they go on.
@@ -86,8 +76,8 @@ pub fn run(project: &Project, options: &Options, progress: &Progress) -> Result<
     let base = base.map(|base| (base, own_bench.as_ref().unwrap_or(head_bench)));
     let sides = Sides { base, head, head_bench, is_trusted };
     match options.part {
-        Part::Shard(share) => return sides.measure_share(share),
-        Part::Merge => match Shard::read_all(&shard::folder(project)?, &sides.digest()) {
+        Part::Share(share) => return sides.measure_share(share),
+        Part::Rest => match Shard::read_all(&shard::folder(project)?, &sides.digest()) {
             Ok(shards) => shards.into_iter().for_each(|shard| sides.accept(shard)),
             Err(missing) => return Ok(Report { error: Some(missing), ..Report::default() }),
         },
@@ -148,7 +138,7 @@ impl Sides<'_> {
         let head = base.as_ref().map_or_else(|| Ok(head.clone()), |(base, _)| loosened::tightened(repo, base, head))?;
         let subjects = base.iter().map(|(base, _)| base).chain([&head]);
         let all: BTreeSet<_> = subjects.flat_map(|subject| Selection::All.checks(&subject.rules)).collect();
-        let (total, own) = (all.len(), share.of(all, |check| head_bench.times.of(check)));
+        let (total, own) = (all.len(), shard::deal(share, all, |check| head_bench.times.of(check)));
         let line =
             format!("shard {share} measured {} of {}; `gate --merge` judges them", own.len(), count(total, "check"));
         let selection = own.into_iter().collect();

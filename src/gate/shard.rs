@@ -4,9 +4,8 @@
 use std::{
     cmp::Reverse,
     collections::{BTreeMap, BTreeSet, BinaryHeap},
-    fmt, fs,
+    fs,
     path::{Path, PathBuf},
-    str::FromStr,
     time::Duration,
 };
 
@@ -15,54 +14,24 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     host::secrets,
-    model::{check::Check, ids::Digest, matrix::Matrix, text::some_of},
+    model::{check::Check, ids::Digest, matrix::Matrix, share::Share, text::some_of},
     store::{amend::replace, problem::Problem, project::Project},
 };
 
-/// GitHub's limit for one matrix.
-const MOST: usize = 256;
-
-/// One of several equal parts, counted from 1.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Share {
-    pub number: usize,
-    pub count: usize,
-}
-
-impl FromStr for Share {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let numbers = text.split_once('/').and_then(|(i, n)| Some((i.trim().parse().ok()?, n.trim().parse().ok()?)));
-        match numbers {
-            Some((number, count)) if (1..=count).contains(&number) && count <= MOST => Ok(Self { number, count }),
-            _ => Err(format!("give I/N, such as 2/4, with I from 1 to N and N at most {MOST}")),
-        }
-    }
-}
-
-impl fmt::Display for Share {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}/{}", self.number, self.count)
-    }
-}
-
-impl Share {
-    /// Deals the checks, slowest first, each to the shard that has least so far. One that has never
-    /// been timed counts as an average one.
-    pub fn of(self, checks: BTreeSet<Check>, time: impl Fn(&Check) -> Option<Duration>) -> BTreeSet<Check> {
-        let known: Vec<_> = checks.iter().filter_map(&time).collect();
-        let usual = known.iter().sum::<Duration>().checked_div(known.len() as u32).unwrap_or_default();
-        let weigh = |check| (Reverse(time(&check).unwrap_or(usual).max(Duration::from_micros(1))), check);
-        let weighed: BTreeSet<_> = checks.into_iter().map(weigh).collect();
-        let mut loads: BinaryHeap<_> = (1..=self.count).map(|number| Reverse((Duration::ZERO, number))).collect();
-        let is_ours = |(Reverse(time), check)| {
-            let Reverse((load, number)) = &mut *loads.peek_mut()?;
-            *load += time;
-            (*number == self.number).then_some(check)
-        };
-        weighed.into_iter().filter_map(is_ours).collect()
-    }
+/// Deals the checks, slowest first, each to the shard that has least so far. One that has never
+/// been timed counts as an average one.
+pub fn deal(share: Share, checks: BTreeSet<Check>, time: impl Fn(&Check) -> Option<Duration>) -> BTreeSet<Check> {
+    let known: Vec<_> = checks.iter().filter_map(&time).collect();
+    let usual = known.iter().sum::<Duration>().checked_div(known.len() as u32).unwrap_or_default();
+    let weigh = |check| (Reverse(time(&check).unwrap_or(usual).max(Duration::from_micros(1))), check);
+    let weighed: BTreeSet<_> = checks.into_iter().map(weigh).collect();
+    let mut loads: BinaryHeap<_> = (1..=share.count).map(|number| Reverse((Duration::ZERO, number))).collect();
+    let is_ours = |(Reverse(time), check)| {
+        let Reverse((load, number)) = &mut *loads.peek_mut()?;
+        *load += time;
+        (*number == share.number).then_some(check)
+    };
+    weighed.into_iter().filter_map(is_ours).collect()
 }
 
 /// What one shard measured.
@@ -118,7 +87,7 @@ impl Shard {
         let Some((count, set)) = sets.into_iter().min_by_key(|(count, set)| count - set.len()) else {
             return Err(format!("{} has no shard of this gate{why}", folder.display()));
         };
-        let missing = (1..=count).filter(|number| !set.contains_key(number)).map(|number| Share { number, count });
+        let missing = Share::all(count).filter(|share| !set.contains_key(&share.number));
         match missing.collect::<Vec<_>>() {
             missing if missing.is_empty() => Ok(set.into_values().collect()),
             missing => {
@@ -148,7 +117,7 @@ mod tests {
         ) {
             let times: BTreeMap<_, _> =
                 millis.iter().enumerate().map(|(at, &ms)| (Check::Suite(at.to_string()), Duration::from_millis(ms))).collect();
-            let deal = |number| Share { number, count }.of(times.keys().cloned().collect(), |check| Some(times[check]));
+            let deal = |number| super::deal(Share { number, count }, times.keys().cloned().collect(), |check| Some(times[check]));
             let shares: Vec<_> = (1..=count).map(deal).collect();
             let mut dealt: Vec<_> = shares.iter().flatten().collect();
             dealt.sort();

@@ -18,6 +18,7 @@ pub mod role;
 pub mod rule;
 pub mod score;
 pub mod sentinel;
+pub mod share;
 pub mod spec;
 pub mod text;
 pub mod verdict;

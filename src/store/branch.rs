@@ -11,6 +11,8 @@ pub struct Branch {
     /// Where it was on `origin` when last fetched. A push replaces this commit and no other.
     pub remote: Option<CommitId>,
     local: Option<CommitId>,
+    /// Whether it moves only in this process.
+    pub is_imagined: bool,
 }
 
 impl Branch {
@@ -42,10 +44,14 @@ impl Branch {
             }
             _ => local.clone().or_else(|| remote.clone()),
         };
-        Ok(Self { name, tip, remote, local })
+        Ok(Self { name, tip, remote, local, is_imagined: false })
     }
 
     pub fn move_to(&mut self, repo: &Repo, commit: &CommitId) -> Result<()> {
+        if self.is_imagined {
+            self.tip = Some(commit.clone());
+            return Ok(());
+        }
         repo.move_branch(self.name, self.local.as_ref(), commit)?;
         // After a rebase, only this tells a branch that has taken in `origin`'s from one that is behind it.
         let reference = seen_reference(self.name);

@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::{STAGING_BRANCH, STATE_BRANCH, amend::replace, branch::Branch, problem::Problem};
@@ -136,26 +136,10 @@ impl Outbox {
     pub fn unpack(&self, repo: &Repo) -> Result<()> {
         let bundle = std::path::absolute(self.folder.join(BUNDLE))?;
         if bundle.exists() {
-            let bundle = within(bundle, 1 << 30)?.to_string_lossy().into_owned();
-            let heads = repo.git(&["bundle", "list-heads", &bundle])?;
-            let names: Vec<_> = heads.lines().map(|line| line.split_once(' ').map_or(line, |(_, name)| name)).collect();
-            let is_ours = |name: &&str| {
+            let is_ours = |name: &str| {
                 name.strip_prefix("refs/heads/").is_some_and(|name| [STAGING_BRANCH, STATE_BRANCH].contains(&name))
             };
-            if let Some(name) = names.iter().find(|name| !is_ours(name)) {
-                bail!("its bundle holds {name}, which is not gap-loop's");
-            }
-            let fetch = [
-                "-c",
-                "fetch.fsckObjects=true",
-                "fetch",
-                "--quiet",
-                "--no-tags",
-                "--no-write-fetch-head",
-                "--no-recurse-submodules",
-                &bundle,
-            ];
-            repo.git(&[&fetch[..], &names].concat())?;
+            repo.unbundle(&within(bundle, 1 << 30)?, is_ours)?;
         }
         let mut tips = [&self.manifest.staging.to, &self.manifest.state.to].into_iter().flatten();
         tips.try_for_each(|tip| repo.find_commit(tip).map(drop))
@@ -163,7 +147,7 @@ impl Outbox {
 }
 
 /// The path of an ordinary file of at most `most` bytes. A link could name one of this job's own files.
-fn within(path: PathBuf, most: u64) -> Result<PathBuf> {
+pub fn within(path: PathBuf, most: u64) -> Result<PathBuf> {
     let metadata = path.symlink_metadata().with_context(|| format!("could not read {}", path.display()))?;
     ensure!(metadata.is_file(), "{} is not an ordinary file", path.display());
     ensure!(metadata.len() <= most, "{} is larger than {most} bytes", path.display());

@@ -293,12 +293,8 @@ impl<'r> State<'r> {
 
     /// Keeps the files that differ between two trees, for a person to look at.
     pub fn hold(&mut self, change: HeldChange, before: &TreeId, after: &TreeId) -> Result<()> {
-        let (paths, fingerprint) =
-            (self.repo.changed_paths(before, after)?, self.repo.change(before, after)?.fingerprint());
-        let empty = self.repo.empty_tree()?;
-        for (side, tree) in [("before", before), ("after", after)] {
-            let files =
-                self.repo.write(&empty, paths.iter().map(|path| (path.clone(), Content::AsIn(tree.clone()))))?;
+        let (empty, fingerprint) = (self.repo.empty_tree()?, self.repo.change(before, after)?.fingerprint());
+        for (side, files) in ["before", "after"].into_iter().zip(self.repo.excerpts(before, after)?) {
             let content = if files == empty { Content::Nothing } else { Content::Folder(files) };
             self.tree = self.repo.write(&self.tree, [(format!("held/{}/{side}", change.held.digest), content)])?;
         }

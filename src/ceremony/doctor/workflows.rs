@@ -127,7 +127,9 @@ impl Step {
 
     /// What the workflow's own token needs and does not have.
     fn lacking(&self) -> Vec<String> {
+        let is_shard = self.step["with"]["shard"].as_str().is_some_and(|part| part.contains('/'));
         let needs = |command: &str| match command {
+            "gate" if is_shard => "contents:read",
             "cycle" => "contents:read issues:read pull-requests:read",
             "publish" => "contents:write issues:write pull-requests:write checks:write statuses:write",
             "gate" => "contents:read issues:read pull-requests:write checks:write statuses:write",

@@ -32,6 +32,10 @@ pub struct Options {
     pub action: Address,
     /// Whether to read the README's promises.
     pub from_repo: bool,
+    /// How many jobs share the gate, if more than one does.
+    pub shards: Option<u16>,
+    /// The same for a cycle's attempts.
+    pub lanes: Option<u16>,
 }
 
 pub struct Outcome {

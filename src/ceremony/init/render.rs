@@ -44,7 +44,7 @@ impl Plan<'_> {
         templates.add_function("expression", |text: &str| ["${{ ", text, " }}"].concat());
         TEMPLATES.iter().try_for_each(|(name, text)| templates.add_template(name, text))?;
 
-        let Options { agent, action, suites: given, .. } = self.options;
+        let Options { agent, action, suites: given, shards, lanes, .. } = self.options;
         let setup: Vec<_> = self.stacks.iter().filter_map(|stack| stack.setup.as_deref()).collect();
         // Of a command that we did not write, we cannot tell what it needs, and the runner has the most.
         let image_serves = given.is_empty()
@@ -67,6 +67,8 @@ impl Plan<'_> {
             is_pinned => action.is_pinned(),
             prefix => self.prefix,
             branch => self.branch,
+            shards => *shards,
+            lanes => *lanes,
             image_serves,
         };
         let fill = |name: &str| templates.get_template(name)?.render(&values);

@@ -43,6 +43,7 @@ pub fn cycle(step: &Step, and_publish: bool) -> Result<Report> {
         condition: step.inputs.condition.clone(),
         sources: source::for_cycle(&project, &step.inputs.working_directory, &step.inputs.state_source)?,
         issues: Some(threads.labelled_by_writers(hub)?.into_iter().map(spec).collect()),
+        part: step.inputs.lane,
         ..cycle::Options::default()
     };
     let report = {

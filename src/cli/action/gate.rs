@@ -5,12 +5,12 @@ use anyhow::{Context, Result};
 use super::Step;
 use crate::{
     gate::{
-        command::{self, Options, Part},
+        command::{self, Options},
         shard,
     },
     github::{event::Event, types::Side},
     host::{git::Remote, process},
-    model::{decision::Decision, ids::CommitId, report::Report, verdict::GateResult},
+    model::{decision::Decision, ids::CommitId, report::Report, share::Part, verdict::GateResult},
     publish::{
         Threads,
         branches::{Branches, origin},
@@ -41,12 +41,12 @@ pub fn run(step: &Step, event: &Event) -> Result<Report> {
             strict: step.inputs.strict && base.is_some() && !target.is_staging,
             base,
             decisions: Some(decisions),
-            part: step.inputs.part,
+            part: step.inputs.shard,
         };
         let _lifted = project.repo.lift_credentials()?;
         super::redacted(&command::run(&project, &options, &Progress::on_stderr())?)
     };
-    if matches!(step.inputs.part, Part::Shard(_)) {
+    if matches!(step.inputs.shard, Part::Share(_)) {
         // It has judged nothing, so it shows nothing.
         super::set_path("outbox", &shard::folder(&project)?)?;
         return judge(Vec::new());

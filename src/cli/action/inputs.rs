@@ -5,9 +5,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use crate::{
-    gate::command::Part,
     github::{event::Event, runner::input},
-    model::condition::Condition,
+    model::{condition::Condition, share::Part},
     store::{overrides::Overrides, problem::Problem},
 };
 
@@ -37,7 +36,8 @@ pub struct Inputs {
     pub command: Command,
     pub base: Option<String>,
     pub strict: bool,
-    pub part: Part,
+    pub shard: Part,
+    pub lane: Part,
     pub cache: bool,
     pub dry_run: bool,
     pub working_directory: PathBuf,
@@ -62,13 +62,8 @@ impl Inputs {
             base: input("base"),
             overrides: Overrides::from_inputs(input)?,
             strict: choice("strict", &flags)?,
-            part: match input("shard") {
-                None => Part::Whole,
-                Some(word) if word.eq_ignore_ascii_case("merge") => Part::Merge,
-                Some(share) => Part::Shard(share.parse().map_err(|help| {
-                    Problem::new(format!("the `shard` input cannot be {share:?}")).help(format!("{help}; or `merge`"))
-                })?),
-            },
+            shard: part("shard", "merge")?,
+            lane: part("lane", "land")?,
             cache: choice("cache", &[flags[1], flags[0]])?,
             dry_run: choice("dry-run", &flags)?,
             working_directory: text("working-directory", ".").into(),
@@ -99,4 +94,15 @@ fn choice<T: Copy>(name: &str, choices: &[(&str, T)]) -> Result<T, Problem> {
         Problem::new(format!("the `{name}` input cannot be {given:?}"))
             .suggest(&given, choices.iter().map(|(word, _)| *word))
     })
+}
+
+/// `last` is the word for the job that follows the matrix.
+fn part(name: &str, last: &str) -> Result<Part, Problem> {
+    match input(name) {
+        None => Ok(Part::Whole),
+        Some(word) if word.eq_ignore_ascii_case(last) => Ok(Part::Rest),
+        Some(share) => share.parse().map(Part::Share).map_err(|help| {
+            Problem::new(format!("the `{name}` input cannot be {share:?}")).help(format!("{help}; or `{last}`"))
+        }),
+    }
 }

@@ -16,7 +16,7 @@ use crate::{
         event::Event,
         runner::{self, Log},
     },
-    model::{report::Report, verdict::Stop},
+    model::{report::Report, share::Part, verdict::Stop},
     publish::{Hub, Trouble},
     render::{headline::headline, markdown::check, terminal},
     store::{
@@ -79,7 +79,8 @@ fn act(log: &Log) -> Result<Exit> {
         runner::set_output("stop", &Stop::Error.to_string())?;
     }
     let Some(mut report) = ended? else { return Ok(if failed { Exit::Error } else { Exit::Pass }) };
-    if is_gate && matches!(step.inputs.part, crate::gate::command::Part::Shard(_)) {
+    let part = if is_gate { step.inputs.shard } else { step.inputs.lane };
+    if matches!(part, Part::Share(_)) && command != Command::Publish && report.error.is_none() {
         return Format::Text.confirm(report.better.concat());
     } else if failed {
         report.stop = Some(Stop::Error);

@@ -9,6 +9,7 @@ mod sculpt;
 use std::collections::BTreeSet;
 
 use anyhow::{Result, bail};
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{budget::Budget, clerk::Clerk, staging::Judge};
@@ -62,15 +63,17 @@ pub struct Candidate {
     pub risk: Option<String>,
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Outcome {
     pub rounds: usize,
     /// Whether the attempt never had its fair chance, and so does not count against the gap.
     pub is_excused: bool,
+    #[serde(skip)]
     pub best: Option<Candidate>,
     /// Each change that was refused, hashed together with the tree that it was made on.
     pub refused: Vec<Digest>,
     /// The last change that was not accepted, and what the gate had against it.
+    #[serde(skip)]
     pub discarded: Option<(TreeId, Vec<Objection>)>,
     pub question: Option<String>,
     pub lacking: Option<String>,
@@ -78,6 +81,7 @@ pub struct Outcome {
     pub panel: Option<Value>,
     /// Why the panel does not count.
     pub panel_fault: Option<String>,
+    #[serde(skip)]
     pub skills: Option<Recommendations>,
 }
 

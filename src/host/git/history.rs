@@ -1,6 +1,8 @@
 //! Reads and writes commits.
 
-use anyhow::{Context, Result};
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
 use git2::{Signature, Sort};
 
 use super::{
@@ -86,6 +88,21 @@ impl Repo {
             walk.collect::<Result<Vec<_>, _>>()?
         };
         ids.iter().map(|id| self.find_commit(&CommitId::new(id.to_string()))).collect()
+    }
+
+    /// Checks and adds the objects of a bundle that is not trusted, and gives its commits. No reference moves.
+    pub fn unbundle(&self, path: &Path, is_expected: impl Fn(&str) -> bool) -> Result<Vec<CommitId>> {
+        let path = path.to_string_lossy();
+        let heads = self.git(&["bundle", "list-heads", &path])?;
+        let (ids, names): (Vec<_>, Vec<_>) =
+            heads.lines().map(|line| line.split_once(' ').unwrap_or(("", line))).unzip();
+        // A colon would name a reference to move.
+        if let Some(name) = names.iter().find(|name| !is_expected(name) || name.contains(':')) {
+            bail!("its bundle holds {name}, which is not gap-loop's");
+        }
+        let fetch = "-c fetch.fsckObjects=true fetch --quiet --no-tags --no-write-fetch-head --no-recurse-submodules";
+        self.git(&fetch.split(' ').chain([&*path]).chain(names).collect::<Vec<_>>())?;
+        Ok(ids.into_iter().map(CommitId::new).collect())
     }
 
     /// The commits up to `tip` that changed a path, newest first.

@@ -119,6 +119,14 @@ impl Repo {
         Ok(tree_id(update(&library, Some(old), entries)?))
     }
 
+    /// Each tree with only the files in which the two differ. They are enough to [`merge`](Self::merge) the change.
+    pub fn excerpts(&self, before: &TreeId, after: &TreeId) -> Result<[TreeId; 2]> {
+        let (paths, empty) = (self.changed_paths(before, after)?, self.empty_tree()?);
+        let of =
+            |tree: &TreeId| self.write(&empty, paths.iter().map(|path| (path.clone(), Content::AsIn(tree.clone()))));
+        Ok([of(before)?, of(after)?])
+    }
+
     /// Merges what `theirs` changed since `ancestor` into `ours`. `Err` names the paths that conflict.
     pub fn merge(&self, ancestor: &TreeId, ours: &TreeId, theirs: &TreeId) -> Result<Result<TreeId, Vec<String>>> {
         let library = self.library();

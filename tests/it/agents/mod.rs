@@ -4,6 +4,7 @@ mod audit;
 mod briefs;
 mod budgets;
 mod lanes;
+mod matrix;
 mod options;
 mod panel;
 mod presets;

@@ -25,12 +25,13 @@ fn declared(section: &str) -> Vec<(String, Value)> {
 fn the_inputs_are_those_that_the_code_reads_with_the_same_defaults() {
     let code =
         [include_str!("../../../src/cli/action/inputs.rs"), include_str!("../../../src/github/runner.rs")].concat();
-    let reads = Regex::new(r#"\b(?:input|text|choice)\("([a-z-]+)"(?:, "([^"]*)")?"#).unwrap();
+    let reads = Regex::new(r#"\b(input|text|choice|part)\("([a-z-]+)"(?:, "([^"]*)")?"#).unwrap();
     let mut read = BTreeSet::new();
     let inputs = declared("inputs");
     for found in reads.captures_iter(&code) {
-        let (name, input) = inputs.iter().find(|(name, _)| *name == found[1]).expect(&found[0]);
-        assert!(found.get(2).is_none_or(|default| input["default"] == default.as_str()), "{name}");
+        let (name, input) = inputs.iter().find(|(name, _)| *name == found[2]).expect(&found[0]);
+        let default = found.get(3).filter(|_| &found[1] == "text");
+        assert!(default.is_none_or(|default| input["default"] == default.as_str()), "{name}");
         read.insert(name);
     }
     let overrides = Overrides::command();

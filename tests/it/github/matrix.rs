@@ -6,8 +6,10 @@ use serde_json::json;
 use tempfile::TempDir;
 
 use super::scene::{Job, Scene, has, only};
+use crate::support::github::READ_TOKEN;
 
 const CACHE: &str = ".git/gap-loop/cache";
+const LANES: &str = ".git/gap-loop/lanes";
 
 /// As the cache and artifact actions do.
 fn copy(from: &Path, to: &Path) {
@@ -58,4 +60,20 @@ fn a_shard_shows_nothing_and_a_merge_that_lacks_one_fails_the_check() {
     merge.exits(1);
     assert_eq!(only(scene.github.world().checks.clone())["conclusion"], "failure");
     has(&only(scene.ours_on(number)).body, "lacks shard 2/2");
+}
+
+#[test]
+fn lanes_on_their_own_runners_write_nothing_and_one_job_lands_them_for_publishing() {
+    let scene = Scene::new(&["src/a", "src/b"]);
+    let job = |lane: &str| scene.nightly().input("command", "cycle").input("lane", lane).token(READ_TOKEN);
+    job("1/two").exits(2);
+    let landing = job("land");
+    for lane in [job("1/2").ok(), job("2/2").ok()] {
+        assert!(lane.writes().is_empty() && lane.log.contains("made 1 attempt"));
+        copy(&lane.workspace().join(LANES), &landing.workspace().join(LANES));
+    }
+    let landed = landing.ok();
+    assert!(!landed.log.contains("attempt 1 by"));
+    assert_eq!(scene.publish(&landed).ok().outputs["stop"], "STOP-DONE");
+    assert!(scene.is_fixed("src/a") && scene.is_fixed("src/b"));
 }

@@ -92,6 +92,8 @@ fn the_linters_accept_all_that_is_shipped_or_generated() {
     for (files, flags) in [
         (&plain[..], &["--action", &pinned][..]),
         (&every, &["--agent", "gemini"]),
+        (&plain, &["--shards", "4", "--lanes", "4"]),
+        (&[("api/Cargo.toml", "")], &["-C", "api", "--shards", "2", "--lanes", "2", "--agent", "none"]),
         (&[], &["--suite", "tests=true", "--agent", "none"]),
         (&[("api/Cargo.toml", "")], &["-C", "api"]),
     ] {

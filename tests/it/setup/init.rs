@@ -29,9 +29,17 @@ fn job(repo: &Repo, workflow: &str, name: &str) -> Value {
     yaml(&repo.read(&format!(".github/workflows/gap-loop-{workflow}.yml")))["jobs"][name].clone()
 }
 
-/// The action that each step uses, without its version.
+/// The action that each step uses, without its version, and apart from the cache's.
 fn actions(job: &Value) -> Vec<&str> {
-    job["steps"].as_sequence().unwrap().iter().filter_map(|step| step["uses"].as_str()?.split('@').next()).collect()
+    let all = job["steps"].as_sequence().unwrap().iter().filter_map(|step| step["uses"].as_str()?.split('@').next());
+    all.filter(|action| !action.starts_with("actions/cache")).collect()
+}
+
+/// The first step that uses an action whose name has this in it.
+#[track_caller]
+fn step<'a>(job: &'a Value, action: &str) -> &'a Value {
+    let mut steps = job["steps"].as_sequence().unwrap().iter();
+    steps.find(|step| step["uses"].as_str().is_some_and(|uses| uses.contains(action))).unwrap()
 }
 
 const PYTEST: (&str, &str) = ("tests/test_a.py", "");
@@ -161,7 +169,37 @@ fn any_other_tool_is_one_flag_and_its_command_stays_text() {
 fn a_project_in_a_subfolder_has_its_config_there_and_its_workflows_at_the_top() {
     let repo = project(&[("my api/go.mod", ""), ("my api/pkg/a.go", "")]);
     repo.run(&["-C", "my api/pkg", "init"]).exits(0).says("wrote my api/.gap-loop/config.yaml");
-    let steps = &job(&repo, "gate", "gate")["steps"];
-    assert_eq!(steps[1]["with"]["go-version-file"], "my api/go.mod");
-    assert_eq!(steps[2]["with"]["working-directory"], "my api");
+    let gate = job(&repo, "gate", "gate");
+    assert_eq!(step(&gate, "setup-go")["with"]["go-version-file"], "my api/go.mod");
+    assert_eq!(step(&gate, "gap-loop")["with"]["working-directory"], "my api");
+}
+
+#[test]
+fn only_a_push_saves_the_cache_and_the_loop_never_restores_it() {
+    let repo = project(&[("go.mod", "")]);
+    repo.run(&["init", "--shards", "2", "--lanes", "2"]).exits(0);
+    let gate = job(&repo, "gate", "gate");
+    has(&step(&gate, "cache/save")["if"], "github.event_name == 'push'");
+    assert_eq!(step(&gate, "cache/restore")["with"]["path"], step(&gate, "cache/save")["with"]["path"]);
+    assert_eq!(repo.read(".github/workflows/gap-loop-gate.yml").matches("cache/save").count(), 1);
+    assert!(!repo.read(".github/workflows/gap-loop-converge.yml").contains("actions/cache"));
+}
+
+#[test]
+fn a_matrix_hands_its_files_to_one_job_that_always_follows() {
+    let repo = project(&[("go.mod", "")]);
+    repo.run(&["init", "--shards", "1"]).exits(2);
+    repo.run(&["init", "--shards", "3", "--lanes", "3"]).exits(0);
+    for (workflow, name, last, word) in [("gate", "shard", "gate", "merge"), ("converge", "lane", "cycle", "land")] {
+        let (each, last) = (job(&repo, workflow, name), job(&repo, workflow, last));
+        assert_eq!(each["strategy"]["matrix"][name], yaml("[1, 2, 3]"));
+        assert_eq!(step(&each, "gap-loop")["with"][name], format!("${{{{ matrix.{name} }}}}/3"));
+        assert!(each["permissions"].as_mapping().unwrap().values().all(|level| level == "read"));
+        assert_eq!([&last["needs"], &last["if"], &step(&last, "gap-loop")["with"][name]], [name, "always()", word]);
+        for step in [step(&each, "upload-artifact"), step(&last, "download-artifact")] {
+            assert_eq!(step["with"]["path"], format!(".git/gap-loop/{name}s"));
+        }
+    }
+    repo.run(&["doctor"]).never_says("lacks a permission").never_says("gets no key");
+    repo.run(&["init", "--lanes", "4"]).exits(0).says("delete it and run this again");
 }

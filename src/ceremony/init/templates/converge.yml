@@ -15,9 +15,7 @@ concurrency:
 permissions: {}
 
 jobs:
-  # Runs your code and the agent, so its token can only read.
-  cycle:
-    name: cycle
+{% macro work(part) %}
     runs-on: ubuntu-latest
     timeout-minutes: 90 # keep it well above `limits.minutes`
     permissions:
@@ -26,15 +24,34 @@ jobs:
       pull-requests: read # for the same, and to see what was merged or closed
     steps:
 {{ steps.checkout() }}
-{% if image_serves and image_runs_agent %}
-{{ steps.gap_loop(container, "cycle") }}
-{% else %}
-{{ steps.toolchains() -}}
-{{ steps.gap_loop(host, "cycle") }}
+{% if part == "lane: land" %}
+{{ steps.collect("lane") }}
 {% endif %}
-{% if agent %}
+{{ steps.measure(image_serves and image_runs_agent, "cycle", part) }}
+{%- if agent +%}
         env:
           {{ key }}: {{ expression("secrets." ~ key) }}
+{%- endif %}
+{%- endmacro %}
+{% if lanes %}
+  # Each attempts a share of the gaps, with that share of the budget, and stages nothing.
+  lane:
+    name: lane
+{{ steps.matrix("lane", lanes) }}
+{{ work("lane: " ~ expression("matrix.lane") ~ "/" ~ lanes) }}
+{{ steps.hand_on("lane") }}
+
+  # Gates each lane's changes again, one at a time, and audits them. It runs your code, so its token can only read.
+  cycle:
+    name: cycle
+    needs: lane
+    if: always() # what the lanes finished has been paid for
+{{ work("lane: land") }}
+{% else %}
+  # Runs your code and the agent, so its token can only read.
+  cycle:
+    name: cycle
+{{ work("") }}
 {% endif %}
       - uses: actions/upload-artifact@b7c566a772e6b6bfb58ed0dc250532a479d7789f # v6.0.0
         if: always()

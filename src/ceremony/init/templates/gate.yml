@@ -16,8 +16,29 @@ concurrency:
 permissions: {}
 
 jobs:
+{% if shards %}
+  # Each measures a share of the checks, and judges nothing.
+  shard:
+    name: shard
+{{ steps.matrix("shard", shards) }}
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    permissions:
+      contents: read
+      pull-requests: read # to know the pull request in a merge queue
+    steps:
+{{ steps.checkout() }}
+{{ steps.restore_cache() }}
+{{ steps.measure(image_serves, "gate", "shard: " ~ expression("matrix.shard") ~ "/" ~ shards) }}
+{{ steps.hand_on("shard") }}
+
+{% endif %}
   gate:
     name: gate
+    {% if shards %}
+    needs: shard
+    if: always() # a required job that is skipped counts as passed
+    {% endif %}
     runs-on: ubuntu-latest
     timeout-minutes: 60
     permissions:
@@ -28,9 +49,14 @@ jobs:
       statuses: write # the verdict, for rules that require a status
     steps:
 {{ steps.checkout() }}
-{% if image_serves %}
-{{ steps.gap_loop(container, "gate") }}
-{% else %}
-{{ steps.toolchains() -}}
-{{ steps.gap_loop(host, "gate") }}
+{{ steps.restore_cache() }}
+{% if shards %}
+{{ steps.collect("shard") }}
 {% endif %}
+{{ steps.measure(image_serves, "gate", "shard: merge" if shards else "") }}
+      # Only the default branch's verdicts are saved. Pull requests are compared with them.
+      - uses: actions/cache/save@cdf6c1fa76f9f475f3d7449005a359c84ca0f306 # v5.0.3
+        if: {{ expression("!cancelled() && github.event_name == 'push'") }}
+        with:
+          path: .git/gap-loop/cache
+          key: gap-loop-{{ expression("github.sha") }}

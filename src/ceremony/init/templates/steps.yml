@@ -5,13 +5,57 @@
           persist-credentials: false
 {%- endmacro %}
 
-{% macro gap_loop(uses, command) %}
+{% macro gap_loop(uses, command, part="") %}
       - uses: {{ uses }}{{ "" if is_pinned else " # zizmor: ignore[unpinned-uses] until you put a commit in the tag's place" }}
         with:
           command: {{ command }}
+          {%- if part +%}
+          {{ part }}
+          {%- endif %}
           {%- if prefix +%}
           working-directory: {{ prefix | yaml }}
           {%- endif %}
+{%- endmacro %}
+
+{# A step that runs the project's own commands. #}
+{% macro measure(in_image, command, part="") %}
+{{ "" if in_image else toolchains() -}}
+{{ gap_loop(container if in_image else host, command, part) }}
+{%- endmacro %}
+
+{% macro matrix(name, count) %}
+    strategy:
+      fail-fast: false
+      matrix:
+        {{ name }}: [{{ range(1, count + 1) | join(", ") }}]
+{%- endmacro %}
+
+{# What one job of a matrix leaves for the job that follows them all. #}
+{% macro hand_on(name) %}
+      - uses: actions/upload-artifact@b7c566a772e6b6bfb58ed0dc250532a479d7789f # v6.0.0
+        if: always()
+        with:
+          name: gap-loop-{{ name }}-{{ expression("matrix." ~ name) }}
+          path: .git/gap-loop/{{ name }}s
+          include-hidden-files: true
+          overwrite: true
+          retention-days: 7
+{%- endmacro %}
+
+{% macro collect(name) %}
+      - uses: actions/download-artifact@37930b1c2abaa49bbe596cd826c3c89aef350131 # v7.0.0
+        with:
+          pattern: gap-loop-{{ name }}-*
+          path: .git/gap-loop/{{ name }}s
+          merge-multiple: true
+{%- endmacro %}
+
+{% macro restore_cache() %}
+      - uses: actions/cache/restore@cdf6c1fa76f9f475f3d7449005a359c84ca0f306 # v5.0.3
+        with:
+          path: .git/gap-loop/cache
+          key: gap-loop-{{ expression("github.event.pull_request.base.sha || github.sha") }}
+          restore-keys: gap-loop-
 {%- endmacro %}
 
 {% macro toolchains() %}
