@@ -3,7 +3,11 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::{Exit, Global, output::print, status::on_record};
+use super::{
+    Exit, Global,
+    output::print,
+    status::{OnRecord, on_record},
+};
 use crate::store::{project::Project, source::Files, state::State};
 
 #[derive(clap::Args)]
@@ -50,9 +54,10 @@ fn trajectories(project: &Project, state: &State) -> Result<Value> {
 
 fn graph(project: &Project) -> Result<Value> {
     let mut edges = Vec::new();
-    for claim in project.rules()?.claims.values() {
+    let OnRecord { report, rules, .. } = on_record(project)?;
+    for claim in rules.claims.values() {
         edges.extend(claim.depends_on.iter().map(|id| json!({"from": claim.id, "to": id, "kind": "depends_on"})));
         edges.extend(claim.covers_claim.iter().map(|id| json!({"from": id, "to": claim.id, "kind": "covers_claim"})));
     }
-    Ok(json!({"schema": "gap-loop.graph.v1", "nodes": on_record(project)?.report.claims, "edges": edges}))
+    Ok(json!({"schema": "gap-loop.graph.v1", "nodes": report.claims, "edges": edges}))
 }

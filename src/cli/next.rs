@@ -19,7 +19,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, global: &Global) -> Result<Exit> {
-    let OnRecord { report, gaps } = on_record(&global.project()?)?;
+    let OnRecord { report, gaps, .. } = on_record(&global.project()?)?;
     let (ready, waiting): (Vec<_>, Vec<_>) = gaps.into_iter().partition(|&(_, is_ready)| is_ready);
     let summary = match ready.len() {
         0 => "No gap is ready".to_owned(),

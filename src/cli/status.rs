@@ -1,5 +1,7 @@
 //! `gap-loop status`: what is on record. Nothing is run.
 
+use std::collections::HashSet;
+
 use anyhow::Result;
 
 use super::{Exit, Global};
@@ -40,20 +42,31 @@ pub fn run(args: &Args, global: &Global) -> Result<Exit> {
 
 pub struct OnRecord {
     pub report: Report,
+    pub rules: Rules,
     /// The rows of the gaps that the loop has yet to close, most valuable first, and whether each is ready.
     pub gaps: Vec<(usize, bool)>,
 }
 
-/// The working tree's ledger, with what the two branches say of each claim.
+/// The working tree's ledger and drafts, with what the two branches say of each claim.
 pub fn on_record(project: &Project) -> Result<OnRecord> {
     let (repo, mut rules) = (&project.repo, project.rules()?);
     let memory = State::open(repo)?.memory;
     let ends = repo.resolve("HEAD").zip(Branch::open(repo, STAGING_BRANCH)?.tip);
     let commits = ends.map(|(head, tip)| repo.commits_between(&head, &tip)).transpose()?.unwrap_or_default();
+    let mut register = drafts::register(&rules, project.disk(), &memory)?;
+    let frozen = drafts::take_staged(project, &rules, &mut register)?;
+    let ids: HashSet<_> = rules.claims.keys().chain(frozen.iter().map(|claim| &claim.id)).cloned().collect();
+    for mut claim in frozen {
+        // It may name a claim that the working tree lacks.
+        [&mut claim.depends_on, &mut claim.covers_claim]
+            .into_iter()
+            .for_each(|links| links.retain(|id| ids.contains(id)));
+        rules.claims.insert(claim.id.clone(), claim);
+    }
     let mut report = Report {
         result: GateResult::Pass,
         claims: summary::claim_rows(&rules, &Matrix::default(), &memory),
-        drafts: drafts::rows(&drafts::on_record(project, &rules, &memory)?),
+        drafts: drafts::rows(&register),
         fixes: fixes::standing(&commits).map(|(_, fix)| fix).collect(),
         history: memory.history.clone(),
         spend: memory.spend,
@@ -65,9 +78,8 @@ pub fn on_record(project: &Project) -> Result<OnRecord> {
             report.claims[at].detail = format!("closed on {STAGING_BRANCH}");
         }
     }
-    let rules: &Rules = &rules;
     let mut gaps = Vec::new();
-    for (claim, wait) in triage::register(rules, &memory) {
+    for (claim, wait) in triage::register(&rules, &memory) {
         let at = rules.claims.get_index_of(&claim.id).unwrap_or_default();
         report.claims[at].detail = wait.as_ref().map(ToString::to_string).unwrap_or_default();
         gaps.push((at, wait.is_none()));
@@ -75,5 +87,5 @@ pub fn on_record(project: &Project) -> Result<OnRecord> {
     let is_waiting = |digest| memory.held.contains_key(digest) && !memory.approvals(&memory.decisions).has(digest);
     report.tickets =
         memory.tickets.iter().filter(|ticket| ticket.digest.as_ref().is_some_and(is_waiting)).cloned().collect();
-    Ok(OnRecord { report, gaps })
+    Ok(OnRecord { report, rules, gaps })
 }

@@ -145,7 +145,7 @@ fn assess(cycle: &mut Cycle, goal: &Goal) -> Result<(Report, Measures)> {
     // Drafts are how a project with nothing to measure gets its first claims, so nobody is asked to mend or excuse that.
     if cycle.staging.tip.matrix == Matrix::default() && report.drafts.iter().any(DraftRow::is_wanted) {
         standing.holds.retain(|hold| hold.rule != Rule::NothingMeasured);
-        report.held = standing.held();
+        (report.held, report.score) = (standing.held(), None);
     }
     report.tickets = tickets::all(cycle, &standing, &report.drafts, goal)?;
     let (has_work, policy) = (has_work(cycle)?, steer::policy(cycle));

@@ -57,7 +57,7 @@ pub fn run(project: &Project, specs: &[Spec], suite: &str, parent: Option<&str>)
     all.retain(|draft| draft.suite != suite);
     all.extend(edited.entries.iter().map(|entry| Draft { suite: suite.to_owned(), entry: entry.clone() }));
     let mut register = drafts::assess(all, &rules, &State::open(&project.repo)?.memory);
-    drafts::drop_staged(project, &rules, &mut register)?;
+    drafts::take_staged(project, &rules, &mut register)?;
     register.retain(|(draft, _)| wanted.contains_key(&draft.id()));
     let waits: HashMap<_, _> = register.iter().map(|(draft, wait)| (draft.id(), *wait)).collect();
     let admission = |spec: &Spec| {

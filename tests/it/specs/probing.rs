@@ -133,6 +133,7 @@ fn a_gap_that_attempts_do_not_close_is_split_and_waits_for_its_parts() {
     repo.run(&["status"]).says("waits for the draft REQ-");
     repo.run(&["approve", &batch]).exits(0);
     repo.run(&["run"]).stops("STOP-DONE").says("3 passed");
+    assert_eq!(repo.run(&["export", "graph"]).json()["edges"].as_array().unwrap().len(), 2);
     assert_eq!(repo.show(STAGING, LEDGER).matches("covers_claim:\n  - both").count(), 2);
 }
 

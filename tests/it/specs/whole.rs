@@ -15,6 +15,7 @@ fn a_spec_goes_through_questions_frozen_probes_and_approval_to_done() {
     let asked = repo.json(&["run"]);
     assert_eq!(each(&asked, "waits_for"), ["admission", "admission", "answer", "admission"]);
     assert_eq!((&asked["stop"], &asked["spend"]["calls"]), (&"STOP-HITL".into(), &0.into()));
+    assert!(asked["score"].is_null() && asked["held"] == serde_json::json!([]), "{asked}");
     assert_eq!(asked["tickets"].as_array().unwrap().len(), 1, "{asked}");
     repo.run(&["adjudicate", &id_of(&asked, "friendly"), "--decide", "they name the file"]).exits(0);
     repo.run(&["claimify", "spec.md"]).exits(0).says("ADMIT: 4 drafts, 0 questions");
@@ -34,6 +35,8 @@ fn a_spec_goes_through_questions_frozen_probes_and_approval_to_done() {
     let frozen = &repo.git(&["rev-list", "--reverse", &format!("main..{STAGING}")])[..40];
     assert_eq!(repo.show(frozen, LEDGER).matches("RED at baseline").count(), 4);
     assert_eq!(repo.git(&["ls-tree", frozen, "tally"]), "", "the prober implements nothing");
+
+    repo.run(&["status"]).says("4 claims: 1 open, 3 closed").says("its change waits for approval");
 
     // The fix of the security requirement needs a person too.
     repo.run(&["approve", &ran.says("[security-tradeoff]").digest()]).exits(0);
