@@ -9,7 +9,8 @@ use crate::{
     model::{
         claim::{Claim, Probe, Status},
         ids::ClaimId,
-        reading::Outcome,
+        matrix::Matrix,
+        reading::{Counts, Outcome},
         verdict::Verdict,
     },
     probe::{Bench, Known},
@@ -49,6 +50,10 @@ pub fn reconcile(bench: &Bench, known: &Known, memory: &Memory) -> Result<Reconc
                 done.amendments.push(rules.closing(claim));
                 done.closed.push(claim.id.clone());
             }
+            (Status::Open, Some(Verdict::Skip)) if were_tests_renamed(bench, known, claim, memory)? => {
+                done.amendments.push(rules.closing(claim));
+                done.closed.push(claim.id.clone());
+            }
             _ => {}
         }
     }
@@ -68,4 +73,30 @@ fn was_red(bench: &Bench, known: &Known, claim: &Claim, memory: &Memory) -> Resu
     let Ok(tree) = bench.project.repo.tree_of(commit) else { return Ok(true) };
     Ok(claim.script().is_none()
         || bench.measure_earlier(&known.subject, &tree, &[claim])?.verdict(claim) == Some(Verdict::Red))
+}
+
+/// Whether the failing tests that no longer run have passing ones in their place: as many of the claim's
+/// tests pass as ran when it was RED, and none has been skipped since.
+fn were_tests_renamed(bench: &Bench, known: &Known, claim: &Claim, memory: &Memory) -> Result<bool> {
+    let (repo, Some(Probe::Tests(_))) = (&bench.project.repo, &claim.probe) else { return Ok(false) };
+    let tally = |matrix: &Matrix| {
+        let mut counts = Counts::default();
+        matrix
+            .measured(&claim.suite)
+            .iter()
+            .flat_map(|run| run.cases_of(claim))
+            .for_each(|case| counts.add(case.outcome));
+        counts
+    };
+    let now = tally(&known.matrix);
+    // With no tree kept, the ledger's last change may be the one that opened the claim.
+    let opened = || {
+        let head = known.subject.near.clone().or_else(|| repo.resolve("HEAD"))?;
+        repo.commits_touching(&head, &known.rules().ledgers[&claim.suite].source.path).ok()?.into_iter().next()
+    };
+    let red =
+        || repo.tree_of(&memory.claims.get(&claim.id).and_then(|record| record.red.clone()).or_else(opened)?).ok();
+    let Some(tree) = (now.passed > 0).then(red).flatten() else { return Ok(false) };
+    let then = tally(&bench.measure_earlier(&known.subject, &tree, &[claim])?);
+    Ok(then.failed > 0 && now.passed >= then.passed + then.failed && now.skipped <= then.skipped)
 }

@@ -9,7 +9,10 @@ use crate::{
         decision::{Decision, Order},
         ids::Digest,
     },
-    store::{project::Project, state::State},
+    store::{
+        project::Project,
+        state::{Memory, State},
+    },
 };
 
 #[derive(clap::Args)]
@@ -26,7 +29,7 @@ fn digest(text: &str) -> Result<Digest, String> {
 pub fn approve(Args { digest }: Args, global: &Global) -> Result<Exit> {
     let project = global.project()?;
     let mut memory = State::open(&project.repo)?.memory;
-    let is_of_debts = memory.reviews.iter().any(|(fingerprint, review)| review.digest(fingerprint) == digest);
+    let is_of_debts = is_of_debts(&memory, &digest);
     let held = memory.held.remove(&digest);
     decide(&project, Order::Approve { digest: digest.clone() })?;
     global.format.confirm(match held {
@@ -35,15 +38,23 @@ pub fn approve(Args { digest }: Args, global: &Global) -> Result<Exit> {
         }
         Some(change) => format!("Approved. The next cycle gates the change for {} again, and stages it.", change.claim),
         None if is_of_debts => "Approved. The debts of that fix no longer count.".to_owned(),
-        None => {
-            format!("Approved {digest}. No cycle holds a change by that digest; the gate lets through what has it.")
-        }
+        None => format!("Approved. The gate lets through whatever has the digest {digest}."),
     })
 }
 
 pub fn reject(Args { digest }: Args, global: &Global) -> Result<Exit> {
-    decide(&global.project()?, Order::Reject { digest: digest.clone() })?;
-    global.format.confirm(format!("Rejected {digest}."))
+    let project = global.project()?;
+    let memory = State::open(&project.repo)?.memory;
+    let is_of_a_change = memory.fingerprints.contains_key(&digest) || is_of_debts(&memory, &digest);
+    decide(&project, Order::Reject { digest: digest.clone() })?;
+    global.format.confirm(match is_of_a_change {
+        true => "Rejected. That change is not offered again.".to_owned(),
+        false => format!("Rejected. The gate holds whatever has the digest {digest}, until someone reverts it."),
+    })
+}
+
+fn is_of_debts(memory: &Memory, digest: &Digest) -> bool {
+    memory.reviews.iter().any(|(fingerprint, review)| review.digest(fingerprint) == *digest)
 }
 
 /// Records on the state branch what the person at the keyboard decided.

@@ -41,12 +41,13 @@ pub fn run(args: Args, global: &Global) -> Result<Exit> {
     );
     let outbox = Outbox::read(&args.outbox.map_or_else(|| project.outbox(), Ok)?)?;
     let remote = origin(&project.repo, &hub.client.site);
-    let outcome = publish::run(&hub, &project, &remote, &outbox, args.base.as_deref(), Threads::ours(&hub)?)?;
+    let base = args.base.as_deref();
+    let outcome = publish::run(&hub, &project, &remote, &outbox, base, Threads::ours(&hub, base)?)?;
     let said = match outcome {
         _ if args.dry_run => format!("{}Nothing was written.", withheld(&hub.client)),
         Outcome::Published { pull: Some(number) } => hub.client.site.page(&format!("pull/{number}")),
         Outcome::Published { pull: None } => "No pull request is open.".to_owned(),
-        Outcome::Overtaken => "Nothing was published.".to_owned(),
+        Outcome::Overtaken => "The staging branch was not moved.".to_owned(),
     };
     let is_overtaken = matches!(outcome, Outcome::Overtaken);
     let (errors, warnings): (Vec<_>, Vec<_>) =

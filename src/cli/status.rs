@@ -8,9 +8,19 @@ use super::{Exit, Global};
 use crate::{
     cycle::triage,
     gate::summary,
-    model::{claim::Status, matrix::Matrix, report::Report, text::count, verdict::GateResult},
+    model::{
+        claim::Status,
+        decision::Order,
+        ids::Digest,
+        matrix::Matrix,
+        report::{Report, Ticket},
+        text::count,
+        verdict::GateResult,
+    },
     render::terminal,
-    store::{STAGING_BRANCH, branch::Branch, drafts, fixes, project::Project, rules::Rules, state::State},
+    store::{
+        STAGING_BRANCH, amend::Amendment, branch::Branch, drafts, fixes, project::Project, rules::Rules, state::State,
+    },
 };
 
 #[derive(clap::Args)]
@@ -53,20 +63,28 @@ pub fn on_record(project: &Project) -> Result<OnRecord> {
     let memory = State::open(repo)?.memory;
     let ends = repo.resolve("HEAD").zip(Branch::open(repo, STAGING_BRANCH)?.tip);
     let commits = ends.map(|(head, tip)| repo.commits_between(&head, &tip)).transpose()?.unwrap_or_default();
-    let mut register = drafts::register(&rules, project.disk(), &memory)?;
-    let frozen = drafts::take_staged(project, &rules, &mut register)?;
-    let ids: HashSet<_> = rules.claims.keys().chain(frozen.iter().map(|claim| &claim.id)).cloned().collect();
-    for mut claim in frozen {
-        // It may name a claim that the working tree lacks.
-        [&mut claim.depends_on, &mut claim.covers_claim]
-            .into_iter()
-            .for_each(|links| links.retain(|id| ids.contains(id)));
-        rules.claims.insert(claim.id.clone(), claim);
+    // A cycle opens, reopens and defers claims on the staging branch.
+    let rules_at = |commit| project.rules_at(&repo.tree_of(commit).ok()?).ok()?;
+    let fork = commits.first().and_then(|first| first.parents.first());
+    if let Some((before, after)) = fork.and_then(rules_at).zip(commits.last().and_then(|tip| rules_at(&tip.id))) {
+        for Amendment { suite, entry, .. } in rules.carry(&before, &after)? {
+            let Ok(claim) = entry.to_claim(&suite) else { continue };
+            if claim.status != Status::Closed || !rules.claims.contains_key(&claim.id) {
+                rules.claims.insert(claim.id.clone(), claim);
+            }
+        }
+        // One may name a claim that the working tree has dropped.
+        let ids: HashSet<_> = rules.claims.keys().cloned().collect();
+        for claim in rules.claims.values_mut() {
+            [&mut claim.depends_on, &mut claim.covers_claim]
+                .into_iter()
+                .for_each(|links| links.retain(|id| ids.contains(id)));
+        }
     }
     let mut report = Report {
         result: GateResult::Pass,
         claims: summary::claim_rows(&rules, &Matrix::default(), &memory),
-        drafts: drafts::rows(&register),
+        drafts: drafts::rows(&drafts::register(&rules, project.disk(), &memory)?),
         fixes: fixes::standing(&commits).map(|(_, fix)| fix).collect(),
         history: memory.history.clone(),
         spend: memory.spend,
@@ -84,8 +102,15 @@ pub fn on_record(project: &Project) -> Result<OnRecord> {
         report.claims[at].detail = wait.as_ref().map(ToString::to_string).unwrap_or_default();
         gaps.push((at, wait.is_none()));
     }
-    let is_waiting = |digest| memory.held.contains_key(digest) && !memory.approvals(&memory.decisions).has(digest);
-    report.tickets =
-        memory.tickets.iter().filter(|ticket| ticket.digest.as_ref().is_some_and(is_waiting)).cloned().collect();
+    let is_ruled_on = |digest: &Digest| {
+        let names_it = |order: &Order| matches!(order, Order::Approve { digest: it } | Order::Reject { digest: it } if it == digest);
+        memory.decisions.iter().any(|decision| names_it(&decision.order))
+    };
+    let stands = |ticket: &&Ticket| match (&ticket.digest, &ticket.claim) {
+        (Some(digest), _) => !is_ruled_on(digest),
+        (None, Some(id)) => gaps.iter().any(|&(at, is_ready)| !is_ready && &report.claims[at].id == id),
+        (None, None) => true,
+    };
+    report.tickets = memory.tickets.iter().filter(stands).cloned().collect();
     Ok(OnRecord { report, rules, gaps })
 }

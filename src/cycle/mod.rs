@@ -59,6 +59,8 @@ pub struct Options {
     pub sources: Vec<Spec>,
     /// The issues that writers have labelled, if GitHub was asked.
     pub issues: Option<Vec<Spec>>,
+    /// No agent is called, since its work could not be published.
+    pub is_unpublishable: bool,
     /// What earlier cycles of the same run have spent.
     pub spent: Spend,
     /// Whether this is one lane of a matrix, or the job that lands their work.
@@ -117,6 +119,9 @@ fn work(cycle: &mut Cycle, options: &Options) -> Result<()> {
         return Ok(());
     }
     fixer::run(cycle)?;
+    if options.is_unpublishable {
+        return Ok(());
+    }
     if let Part::Share(share) = options.part {
         return matrix::attempt(cycle, share);
     }

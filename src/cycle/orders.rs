@@ -86,7 +86,7 @@ fn record(decision: &Decision, staged: &[Commit], state: &mut State) -> Result<(
 
 /// Applies the decisions that change the ledger, each as a commit. The state keeps those on drafts.
 pub fn rule(decisions: &[Decision], staging: &mut Staging, state: &mut State) -> Result<()> {
-    for decision in decisions {
+    for (at, decision) in decisions.iter().enumerate() {
         let Some((id, ruling, verb, words)) = ruling(decision).filter(|_| !state.memory.applied.contains(&decision.id))
         else {
             continue;
@@ -103,7 +103,14 @@ pub fn rule(decisions: &[Decision], staging: &mut Staging, state: &mut State) ->
             let status = ruling.status().unwrap_or(Status::Open);
             state.memory.drafts.rulings.entry(id.clone()).or_default().push((status, one_line(&words)));
         }
+        // An answer unparks a gap, but not one that a person parked after answering.
+        let parks =
+            |later: &Decision| matches!(&later.order, Order::Park { claim, .. } | Order::Drop { claim } if claim == id);
+        let parked = state.memory.record(id).parked.clone().filter(|_| decisions[at..].iter().any(parks));
         record(decision, &[], state)?;
+        if parked.is_some() {
+            state.memory.record(id).parked = parked;
+        }
     }
     Ok(())
 }

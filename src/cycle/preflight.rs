@@ -50,6 +50,12 @@ pub fn begin<'a>(bench: &'a Bench<'a>, options: &Options) -> Result<Cycle<'a>> {
         Problem::new(format!("{base_branch} has no {HOME}/config.yaml"))
             .help(format!("a cycle works from what is committed: commit {HOME} to {base_branch}"))
     })?;
+    let committed = Files::Tree(repo, &subject.tree).read_yaml(&format!("{}/config", subject.rules.home()))?;
+    if options.decisions.is_none()
+        && bench.project.config_source().ok().map(|own| own.text) != committed.map(|it| it.text)
+    {
+        bench.progress.say(&format!("using the config that {base_branch} has, which differs from your checkout's"));
+    }
     // A fault in a template is one of the config, and is named before any work.
     Briefs::load(Files::Tree(repo, &subject.tree), &subject.rules)?;
     let branch = Branch::open(repo, STAGING_BRANCH)?;
@@ -87,6 +93,11 @@ pub fn is_ready(cycle: &mut Cycle, options: &Options) -> Result<bool> {
     staging.base.matrix.quarantine(|id| state.memory.flaky.contains_key(id));
     staging.judge.bench.verify(&mut staging.base, &Selection::All)?;
     staging.conflict = catch_up(staging, &state.memory)?;
+    if staging.conflict.is_none() && !state.memory.stranded.is_empty() {
+        take_up_stranded(staging, &state.memory)?;
+        state.memory.stranded.clear();
+        staging.conflict = catch_up(staging, &state.memory)?;
+    }
     if staging.conflict.is_some() {
         return Ok(false);
     }
@@ -160,6 +171,23 @@ pub fn catch_up(staging: &mut Staging, memory: &Memory) -> Result<Option<String>
         if is_measured { judgement.head.matrix } else { staging.judge.bench.measure(&subject, &Selection::All)? };
     staging.tip = Known { subject, matrix };
     Ok(why)
+}
+
+/// Adds those commits of an overtaken cycle that still apply and pass.
+fn take_up_stranded(staging: &mut Staging, memory: &Memory) -> Result<()> {
+    let (repo, base, rules) =
+        (staging.judge.repo(), staging.base_commit()?.clone(), staging.base.subject.rules.clone());
+    let rebase =
+        Rebase { project: staging.judge.bench.project, base: &base, rules: &rules, declined: &memory.declined };
+    for id in &memory.stranded {
+        let (commit, tip) = (repo.find_commit(id)?, staging.branch.tip.clone().unwrap_or_else(|| base.clone()));
+        if let Some(next) = rebase.replay(&commit, &tip)?.filter(|_| !rebase.is_declined(&commit))
+            && judged(staging, &next)?.is_some_and(|judgement| judgement.result() == GateResult::Pass)
+        {
+            staging.branch.move_to(repo, &next)?;
+        }
+    }
+    Ok(())
 }
 
 /// Nothing if the commit's config or ledger is missing or invalid.

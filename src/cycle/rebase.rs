@@ -40,7 +40,21 @@ impl Rebase<'_> {
             Ok((repo.merge(&forked, &tree, &staged)?, tree))
         };
         let is_in = |commit: &CommitId| merged_into(commit).map(|(merged, tree)| merged == Ok(tree));
-        if commits.is_empty() || (&fork != self.base && staged != forked && is_in(self.base)?) {
+        // The default branch may since have changed or reverted what it took.
+        let was_merged = || -> Result<bool> {
+            let Some(path) = repo.changed_paths(&forked, &staged)?.pop() else { return Ok(false) };
+            let since = repo.commits_between(&fork, self.base)?;
+            let at = |commit: &CommitId| repo.id_at(&repo.tree_of(commit).ok()?, &path).ok()?;
+            let changes_it =
+                |commit: &&Commit| commit.parents.first().is_none_or(|parent| at(parent) != at(&commit.id));
+            for commit in since.iter().filter(changes_it).map(|commit| &commit.id).chain([self.base]) {
+                if is_in(commit)? {
+                    return Ok(true);
+                }
+            }
+            Ok(false)
+        };
+        if commits.is_empty() || (&fork != self.base && was_merged()?) {
             return Ok(Ok(self.base.clone()));
         }
         let unwanted: Vec<_> =
@@ -88,7 +102,7 @@ impl Rebase<'_> {
     }
 
     /// A fix that a person has only rebased is still the same change. Once they amend it, it is theirs.
-    fn is_declined(&self, commit: &Commit) -> bool {
+    pub fn is_declined(&self, commit: &Commit) -> bool {
         let made = || {
             let before = self.project.repo.tree_of(commit.parents.first()?).ok()?;
             Some(self.project.repo.change(&before, &self.code(&before, &commit.tree).ok()?).ok()?.fingerprint())

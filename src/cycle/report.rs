@@ -29,13 +29,13 @@ use crate::{
     },
 };
 
-/// Puts the work so far where a kill cannot take it.
+/// Puts the work so far where a kill cannot take it. The report has no `stop`, since it is not a last word.
 pub fn save(cycle: &mut Cycle) -> Result<()> {
     if let Some(parcel) = &cycle.parcel {
         return parcel.write(cycle.staging.judge.bench.project, cycle.budget.unsaved(), None);
     }
     let (report, _) = assess(cycle, &Goal::default())?;
-    persist(cycle, &Report { stop: Some(Stop::Continue), ..report }, "Record work in progress")
+    persist(cycle, &report, "Record work in progress")
 }
 
 /// The score of the branch as it stands.

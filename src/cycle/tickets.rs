@@ -21,7 +21,7 @@ use crate::{
         rule::Rule,
         spec::{DraftRow, DraftWait},
         text::{clip, count, some_of},
-        verdict::Verdict,
+        verdict::{GateResult, Verdict},
     },
     store::STAGING_BRANCH,
 };
@@ -56,7 +56,8 @@ pub fn all(cycle: &Cycle, standing: &Judgement, drafts: &[DraftRow], goal: &Goal
         unmet(goal),
     ]
     .concat();
-    tickets.extend(cycle.staging.conflict.iter().map(|why| {
+    // A branch that is only held has its ticket above.
+    tickets.extend(cycle.staging.conflict.iter().filter(|_| standing.result() != GateResult::Held).map(|why| {
         ticket(TicketKind::Staging, "staging".into(), format!("{STAGING_BRANCH} needs a person"), format!("{why}."))
     }));
     if cycle.is_full()? && cycle.has_work()? {
@@ -110,7 +111,7 @@ fn held(cycle: &Cycle, standing: &Judgement) -> Result<Vec<Ticket>> {
         approval(
             &item.digest,
             format!("Approve what is on {STAGING_BRANCH}"),
-            format!("The gate holds the branch: {}.", why(&item.reasons)),
+            format!("The gate holds the branch: {}. To refuse that, revert it on the branch.", why(&item.reasons)),
         )
     }));
     Ok(tickets)

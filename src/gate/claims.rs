@@ -49,7 +49,9 @@ pub fn compare(sides: Comparison, tally: &mut Tally) {
                     let rule = if now.verdict == Verdict::Skip { Rule::Skipped } else { Rule::Broken };
                     let message = format!("{} is {}: {}", claim.id, now.verdict, now.detail);
                     let is_as_at_base = old.is_some_and(|old| old.probe == claim.probe);
-                    tally.fault(Objection::new(rule, message).about(&claim.id), is_as_at_base);
+                    if !is_as_at_base || was != Some(Verdict::Red) {
+                        tally.fault(Objection::new(rule, message).about(&claim.id), is_as_at_base);
+                    }
                 }
             }
             _ => {}

@@ -11,8 +11,10 @@ use crate::{
         ids::{ClaimId, CommitId},
         matrix::Matrix,
         objection::Objection,
+        reading::Outcome,
         rule::Rule,
         score::{Debt, Dimension},
+        text::count,
         verdict::Verdict,
     },
     probe::Known,
@@ -39,6 +41,18 @@ pub fn progress(claim: &Claim, before: &Matrix, after: &Matrix) -> Option<String
         }
         Probe::Tests(_) if fails_to_load(before)? && !fails_to_load(after)? && new.verdict != Verdict::Broken => {
             return Some(format!("its tests load again, with {}", new.detail));
+        }
+        // A crash that ended the run hid the tests after it, and some of those may fail.
+        Probe::Tests(_) if new.remaining >= old.remaining && !fails_to_load(after)? => {
+            let (old, new) =
+                (before.measured(&claim.suite)?.cases_of(claim), after.measured(&claim.suite)?.cases_of(claim));
+            let passes = |id: &str| {
+                new.iter().filter(|case| case.id == id).map(|case| case.outcome).max() == Some(Outcome::Passed)
+            };
+            let mended = old.iter().filter(|case| case.outcome == Outcome::Failed && passes(&case.id)).count();
+            let shown = new.len().saturating_sub(old.len());
+            return (mended > 0 && shown > 0)
+                .then(|| format!("{} now passing, and {shown} more run", count(mended, "failing test")));
         }
         Probe::Tests(_) => (new.remaining < old.remaining && !fails_to_load(after)?, "failing tests"),
         Probe::Findings { .. } => (new.remaining < old.remaining && is_read(before) && is_read(after), "findings"),

@@ -125,11 +125,28 @@ impl Client {
         self.get(&self.request("read the pull request", "pull-requests: read", &format!("pulls/{number}")))
     }
 
+    /// Who closed an issue or a pull request, if GitHub says.
+    pub fn closer(&self, number: u64) -> Result<Option<User>> {
+        #[derive(Deserialize)]
+        struct Closed {
+            closed_by: Option<User>,
+        }
+        match self.get::<Closed>(&self.request(
+            "ask who closed the pull request",
+            READ_THREADS,
+            &format!("issues/{number}"),
+        )) {
+            Err(Error { cause: Cause::IssuesDisabled, .. }) => Ok(None),
+            closed => Ok(closed?.closed_by),
+        }
+    }
+
     pub fn create_pull(&self, head: &str, base: &str, title: &str, body: &str) -> Result<Made> {
         let request = self.request("open the pull request", "pull-requests: write", "pulls");
         let fields = json!({"head": head, "base": base, "title": title, "body": body});
         self.create(request.sending(Method::POST, fields), || {
-            let found = self.pulls_from(head)?.into_iter().find(|pull| pull.issue.is_open());
+            let found =
+                self.pulls_from(head)?.into_iter().find(|pull| pull.issue.is_open() && pull.base.branch == base);
             Ok(found.map(|pull| Made { number: pull.issue.number, node_id: pull.node_id }))
         })
     }

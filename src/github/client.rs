@@ -196,6 +196,15 @@ impl Client {
         }
     }
 
+    /// The login that the token acts as. Unlike `/user`, this answers an App too.
+    pub fn viewer(&self) -> Result<String> {
+        let (url, body) = (self.site.graphql.to_string(), Some(serde_json::json!({"query": "{ viewer { login } }"})));
+        let request =
+            Request { doing: "ask whose token this is", permission: "metadata: read", method: Method::POST, url, body };
+        let reply: Value = self.get(&request)?;
+        Ok(reply["data"]["viewer"]["login"].as_str().unwrap_or_default().to_owned())
+    }
+
     fn send(&self, request: &Request, mut landed: impl FnMut() -> Result<bool>) -> Result<Option<Reply>> {
         let mut tries = 0;
         loop {

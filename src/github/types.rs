@@ -86,6 +86,11 @@ pub struct Side {
 }
 
 impl Side {
+    /// Whether it is the `named` branch, or else the default branch.
+    pub fn is_base(&self, named: Option<&str>) -> bool {
+        named.or(self.repo.as_ref().and_then(|repo| repo.default_branch.as_deref())) == Some(&self.branch)
+    }
+
     /// Anyone can give a fork's branch the same name.
     pub fn is(&self, repository: &str, branch: &str) -> bool {
         self.branch == branch && self.repo.as_ref().is_some_and(|repo| repo.full_name.eq_ignore_ascii_case(repository))
@@ -95,6 +100,7 @@ impl Side {
 #[derive(Clone, Debug, Deserialize)]
 pub struct Repository {
     pub full_name: String,
+    default_branch: Option<String>,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -110,6 +116,11 @@ pub struct Comment {
 }
 
 impl Comment {
+    /// The two times of an untouched comment can be a second apart.
+    pub fn is_edited(&self) -> bool {
+        self.updated_at.as_second() > self.created_at.as_second() + 1
+    }
+
     /// The number of its issue or pull request.
     pub fn thread(&self) -> u64 {
         self.issue_url.rsplit('/').next().and_then(|number| number.parse().ok()).unwrap_or_default()

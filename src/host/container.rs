@@ -32,12 +32,13 @@ pub fn run_unprivileged() -> Result<u8> {
     let workspace = workspace.context("GITHUB_WORKSPACE names no folder. Outside a workflow, use `gate` or `cycle`")?;
     let found = fs::metadata(&workspace).with_context(|| format!("cannot read {}", workspace.display()))?;
     let owner = (found.uid(), found.gid());
-    let worker =
-        if found.uid() == 0 { NOBODY } else { (found.uid(), if found.gid() == 0 { NOBODY.1 } else { found.gid() }) };
+    // On some runners the workspace's group is that of the Docker socket, which is as good as root.
+    let is_powerful = owner.1 == 0 || fs::metadata("/var/run/docker.sock").is_ok_and(|socket| socket.gid() == owner.1);
+    let worker = if owner.0 == 0 { NOBODY } else { (owner.0, if is_powerful { NOBODY.1 } else { owner.1 }) };
 
     let files = ["GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY", "GITHUB_EVENT_PATH"].map(env::var_os);
     let lent: Vec<_> =
-        files.into_iter().flatten().map(PathBuf::from).chain([workspace]).filter(|_| owner.0 == 0).collect();
+        files.into_iter().flatten().map(PathBuf::from).chain([workspace]).filter(|_| worker != owner).collect();
     lent.iter().for_each(|path| hand_over(path, owner, worker));
     let status = start(worker).and_then(|child| supervise(child, &mut signals));
     // Nothing may be left to swap a file for a link. From the first process, this reaches only the container.

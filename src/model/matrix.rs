@@ -184,7 +184,13 @@ impl Measured {
         } else {
             match absent() {
                 absent if absent.is_empty() => (Verdict::Green, count(passed, "passing test")),
-                absent => (Verdict::Skip, format!("failed before, and now does not run: {}", some_of(absent, 3))),
+                absent => (
+                    Verdict::Skip,
+                    format!(
+                        "failed before, and now does not run: {}. After a rename, run `gap-loop baseline`",
+                        some_of(absent, 3)
+                    ),
+                ),
             }
         };
         Standing { verdict, remaining: failed + with(Outcome::Flaky).count(), detail }

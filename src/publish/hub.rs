@@ -2,16 +2,22 @@
 
 use std::{
     cell::{OnceCell, RefCell},
-    collections::HashMap,
+    collections::{HashMap, HashSet},
 };
 
 use super::marker::Marker;
-use crate::github::{self, Client, types::User};
+use crate::github::{
+    self, Client,
+    types::{Issue, User},
+};
 
 pub struct Hub {
     pub client: Client,
     writers: RefCell<HashMap<String, bool>>,
     person: OnceCell<Option<String>>,
+    /// Bots that are known to have been gap-loop. On a public repository, anyone's App can comment.
+    bots: RefCell<HashSet<String>>,
+    viewer: OnceCell<String>,
     troubles: RefCell<Vec<Trouble>>,
 }
 
@@ -25,7 +31,9 @@ pub struct Trouble {
 
 impl Hub {
     pub fn new(client: Client) -> Self {
-        Self { client, writers: RefCell::default(), person: OnceCell::new(), troubles: RefCell::default() }
+        let bots = RefCell::new(["github-actions[bot]".to_owned()].into());
+        let (writers, person, viewer, troubles) = Default::default();
+        Self { client, writers, person, bots, viewer, troubles }
     }
 
     pub fn is_writer(&self, user: &User) -> github::Result<bool> {
@@ -41,8 +49,28 @@ impl Hub {
     /// The marker of a body that gap-loop wrote, with this token or an earlier one.
     pub(super) fn marker_of(&self, author: &User, body: &str) -> github::Result<Option<Marker>> {
         let Some((marker, _)) = Marker::split(body) else { return Ok(None) };
-        let ours = author.is_bot() || (marker.by.as_ref() == Some(&author.login) && self.is_writer(author)?);
+        let ours = match author.is_bot() {
+            true => self.is_our_bot(author)?,
+            false => marker.by.as_ref() == Some(&author.login) && self.is_writer(author)?,
+        };
         Ok(ours.then_some(marker))
+    }
+
+    /// Only an App that the repository has installed can label its issue.
+    pub(super) fn trust_author_of_labelled(&self, issue: &Issue) {
+        if issue.user.is_bot() && Marker::split(&issue.body).is_some() {
+            self.bots.borrow_mut().insert(issue.user.login.clone());
+        }
+    }
+
+    fn is_our_bot(&self, bot: &User) -> github::Result<bool> {
+        if self.bots.borrow().contains(&bot.login) {
+            return Ok(true);
+        }
+        if self.viewer.get().is_none() {
+            let _ = self.viewer.set(self.client.viewer()?);
+        }
+        Ok(self.viewer.get() == Some(&bot.login))
     }
 
     /// The marker for something new.

@@ -17,6 +17,7 @@ use crate::{
 };
 
 pub const DASHBOARD: &str = "dashboard";
+pub const REFUSED_PUSH: &str = "ticket:push";
 const TICKET: &str = "ticket:";
 /// New issues in one cycle. The dashboard lists the rest.
 const MOST_SOFT: usize = 3;
@@ -77,6 +78,15 @@ pub fn reconcile(hub: &Hub, threads: &mut Threads, report: &Report, pull: Option
     match threads.issue(DASHBOARD) {
         Some((marker, issue)) => update(hub, marker, issue, post).map(drop),
         None => create(hub, hub.new_marker(DASHBOARD)?, post).map(drop),
+    }
+}
+
+/// The next publish that succeeds closes this ticket, since no report has it.
+pub fn report_refused_push(hub: &Hub, threads: &Threads, why: &str) -> Result<u64> {
+    let post = ticket::refused_push(why);
+    match threads.issue(REFUSED_PUSH) {
+        Some((marker, issue)) => update(hub, marker, issue, post),
+        None => create(hub, hub.new_marker(REFUSED_PUSH)?, post),
     }
 }
 

@@ -9,6 +9,7 @@ mod labelled;
 mod marker;
 mod pull;
 pub mod replies;
+mod rescue;
 mod threads;
 pub mod verdict;
 mod verify;
@@ -22,7 +23,7 @@ pub use self::{
     threads::Threads,
 };
 use crate::{
-    host::git::{Remote, Update},
+    host::git::{Refused, Remote, Update},
     model::{report::Report, verdict::Stop},
     store::{STAGING_BRANCH, STATE_BRANCH, outbox::Outbox, project::Project, rules::Rules, state::State},
 };
@@ -34,7 +35,7 @@ pub enum Outcome {
         pull: Option<u64>,
     },
     /// Someone moved a branch or closed the pull request while the cycle ran. What they did stands,
-    /// and the next cycle starts from it.
+    /// and the next cycle puts this one's work on top of it.
     Overtaken,
 }
 
@@ -49,9 +50,17 @@ pub fn run(
 ) -> Result<Outcome> {
     let (repo, Outbox { manifest, report, .. }) = (&project.repo, outbox);
     let now = Branches::fetch(remote, base)?;
-    let Some((updates, rules)) = admit(hub, project, remote, outbox, &now, &threads)? else {
-        return Ok(overtaken(hub));
+    let overtaken = || {
+        let rescued = rescue::update(repo, outbox, &now).context(REFUSED)?;
+        let is_kept = rescued.map_or(Ok(false), |update| push(hub, remote, &[update]))?;
+        hub.warn(format!(
+            "someone moved one of gap-loop's branches or closed its pull request while the cycle ran. The next cycle \
+             starts from what they did{}",
+            if is_kept { ", and takes up this one's work" } else { "" }
+        ));
+        Ok(Outcome::Overtaken)
     };
+    let Some((updates, rules)) = admit(hub, project, remote, outbox, &now, &threads)? else { return overtaken() };
     let config = &rules.config;
     let tip = manifest.staging.to.as_ref().filter(|tip| !repo.is_ancestor(tip, &now.base));
     let moves_staging = updates.iter().any(|update| update.branch == STAGING_BRANCH);
@@ -68,8 +77,12 @@ pub fn run(
             pull::withdraw(hub, open)?;
         }
     }
-    if !push(hub, remote, &updates)? {
-        return Ok(overtaken(hub));
+    let pushed = push(hub, remote, &updates);
+    if let Some(refused) = pushed.as_ref().err().and_then(|error| error.downcast_ref::<Refused>()) {
+        hub.attempt(issues::report_refused_push(hub, &threads, &refused.to_string()));
+    }
+    if !pushed? {
+        return overtaken();
     }
 
     let mut number = tip.and(threads.open_pull()).map(|open| open.issue.number);
@@ -77,10 +90,13 @@ pub fn run(
     let was_declined = threads
         .last_decline()
         .is_some_and(|(closed, _)| report.fixes.iter().all(|fix| repo.is_ancestor(&fix.commit, &closed.head.sha)));
+    // After a squash or a rebase, the branch seems still to have something to merge.
+    let was_merged =
+        tip.zip(threads.pulls.first()).is_some_and(|(tip, last)| last.merged_at.is_some() && *tip == last.head.sha);
     // A cycle that failed before it measured anything has nothing to say of the branch.
     let measured = !report.suites.is_empty();
     // Nor has one that could not take the branch up, and reports on the default branch.
-    if let Some(tip) = tip.filter(|tip| measured && report.head.as_ref() == Some(tip) && !was_declined) {
+    if let Some(tip) = tip.filter(|tip| measured && report.head.as_ref() == Some(tip) && !was_declined && !was_merged) {
         let made = hub.attempt(pull::reconcile(hub, threads.open_pull(), &now.base_branch, report, config));
         number = made.as_ref().map(|made| made.number);
         // While a required check is still to come, since GitHub refuses auto-merge with nothing to wait for.
@@ -175,14 +191,6 @@ fn push(hub: &Hub, remote: &Remote, updates: &[Update]) -> Result<bool> {
         return Ok(true);
     }
     remote.push(updates)
-}
-
-fn overtaken(hub: &Hub) -> Outcome {
-    hub.warn(
-        "someone moved one of gap-loop's branches or closed its pull request while the cycle ran, so nothing was \
-         pushed. The next cycle starts from what they did",
-    );
-    Outcome::Overtaken
 }
 
 /// Whether the report is a cycle's last word on all that it should look at.

@@ -31,6 +31,8 @@ pub struct Threads {
     pub(super) labelled: Vec<Issue>,
     /// From the staging branch, newest first.
     pub pulls: Vec<Pull>,
+    /// Whether a writer closed the newest of them without merging it.
+    is_declined: bool,
     pub(super) comments: Vec<Comment>,
     whose: Whose,
 }
@@ -53,18 +55,23 @@ pub(super) struct Request<'a> {
 }
 
 impl Threads {
-    pub fn ours(hub: &Hub) -> Result<Self> {
+    /// `base` stands in for the default branch.
+    pub fn ours(hub: &Hub, base: Option<&str>) -> Result<Self> {
         let (marks, mut labelled): (Vec<_>, Vec<_>) =
             hub.client.issues_labelled(LABEL)?.into_iter().partition(|issue| Marker::split(&issue.body).is_some());
         labelled.retain(Issue::is_open);
+        marks.iter().for_each(|issue| hub.trust_author_of_labelled(issue));
         let issues = marked(hub, marks)?;
-        let pulls = hub.client.pulls_from(STAGING_BRANCH)?;
+        // Anyone can open a pull request between two branches of a public repository, and close it again.
+        let mut pulls = hub.client.pulls_from(STAGING_BRANCH)?;
+        pulls.retain(|pull| pull.base.is_base(base));
+        let is_declined = is_declined(hub, &pulls)?;
         let horizon = pulls.iter().filter_map(|pull| pull.merged_at).max().map(|merged| merged - GRACE);
         let all = issues.iter().map(|(_, issue)| issue).chain(pulls.iter().map(|pull| &pull.issue));
         let is_live =
             |thread: &&Issue| thread.comments != Some(0) && (thread.is_open() || Some(thread.updated_at) >= horizon);
         let comments = hub.client.comments_of(&all.filter(is_live).collect::<Vec<_>>())?;
-        Ok(Self { issues, labelled, pulls, comments, whose: Whose::Ours })
+        Ok(Self { issues, labelled, pulls, is_declined, comments, whose: Whose::Ours })
     }
 
     pub fn foreign(hub: &Hub, number: u64, is_pull: bool) -> Result<Self> {
@@ -86,9 +93,15 @@ impl Threads {
         self.issues.iter().find(|(marker, _)| marker.key == key)
     }
 
+    /// Whether GitHub refused the last push of gap-loop's branches.
+    pub fn was_push_refused(&self) -> bool {
+        self.issue(super::issues::REFUSED_PUSH).is_some_and(|(_, issue)| issue.is_open())
+    }
+
     /// Oldest first.
     pub fn decisions(&self, hub: &Hub) -> Result<Vec<Decision>> {
-        let mut timed: Vec<_> = self.declines().map(|(pull, decline)| (pull.issue.closed_at, decline)).collect();
+        let mut timed: Vec<_> =
+            Vec::from_iter(self.last_decline().map(|(pull, decline)| (pull.issue.closed_at, decline)));
         for Request { comment, commands, reply } in self.requests(hub)? {
             let orders = commands.into_iter().enumerate().filter_map(|(at, command)| match command {
                 Command::Order(order) if self.takes(&order) => Some((at, order)),
@@ -108,26 +121,15 @@ impl Threads {
         Ok(timed.into_iter().map(|(_, decision)| decision).collect())
     }
 
-    /// The newest pull request, if a person closed it without merging.
+    /// The newest pull request, if it was declined. No later one is opened until a cycle has applied that.
     pub(super) fn last_decline(&self) -> Option<(&Pull, Decision)> {
-        let newest = self.pulls.first().filter(|_| self.open_pull().is_none())?;
-        self.declines().find(|(pull, _)| pull.issue.number == newest.issue.number)
-    }
-
-    /// The pull requests that a person closed without merging.
-    fn declines(&self) -> impl Iterator<Item = (&Pull, Decision)> {
-        let by_us = |pull: &Pull| Marker::split(&pull.issue.body).is_some_and(|(marker, _)| marker.resolved);
-        // Whoever opens a pull request from the same commits again has changed their mind.
-        let reopened = |pull: &Pull| {
-            let mut later = self.pulls.iter().take_while(|later| later.issue.number > pull.issue.number);
-            later.any(|later| later.head.sha == pull.head.sha)
-        };
-        let closed = self.pulls.iter().filter(|pull| !pull.issue.is_open() && pull.merged_at.is_none());
-        closed.filter(move |pull| !by_us(pull) && !reopened(pull)).map(|pull| {
-            let (number, head) = (pull.issue.number, pull.head.sha.clone());
-            let id = format!("pull-{number}-{}", head.short());
-            (pull, Decision { id, by: format!("whoever closed pull request {number}"), order: Order::Decline { head } })
-        })
+        let pull = self.pulls.first().filter(|_| self.is_declined)?;
+        let (number, head) = (pull.issue.number, pull.head.sha.clone());
+        let id = format!("pull-{number}-{}", head.short());
+        Some((
+            pull,
+            Decision { id, by: format!("whoever closed pull request {number}"), order: Order::Decline { head } },
+        ))
     }
 
     pub(super) fn takes(&self, order: &Order) -> bool {
@@ -143,18 +145,24 @@ impl Threads {
         for comment in &self.comments {
             replies.extend(hub.marker_of(&comment.user, &comment.body)?.map(|marker| (marker.key.clone(), marker)));
         }
-        // Any writer can edit a comment, so an edited one may not say what its author said. And with a
-        // personal token our own comments come from a writer.
-        let is_a_persons = |comment: &&Comment| {
-            !comment.user.is_bot() && comment.created_at == comment.updated_at && Marker::split(&comment.body).is_none()
-        };
-        let requests = self.comments.iter().filter(is_a_persons).map(|comment| Request {
-            comment,
-            commands: command::parse(&comment.body),
-            reply: replies.remove(&reply_key(comment)),
+        // With a personal token our own comments come from a writer.
+        let is_a_persons = |comment: &&Comment| !comment.user.is_bot() && Marker::split(&comment.body).is_none();
+        let requests = self.comments.iter().filter(is_a_persons).map(|comment| {
+            let mut commands = command::parse(&comment.body);
+            // Any writer can edit a comment, so it may not say what its author said. But an edit revives no approval.
+            commands.retain(|command| !comment.is_edited() || matches!(command, Command::Order(Order::Reject { .. })));
+            Request { comment, commands, reply: replies.remove(&reply_key(comment)) }
         });
         Ok(requests.filter(|request| !request.commands.is_empty()).collect())
     }
+}
+
+/// A bot that closes stale pull requests turns nothing down.
+fn is_declined(hub: &Hub, pulls: &[Pull]) -> Result<bool> {
+    let by_us = |pull: &Pull| Marker::split(&pull.issue.body).is_some_and(|(marker, _)| marker.resolved);
+    let closed = pulls.first().filter(|pull| pull.merged_at.is_none() && !by_us(pull));
+    let Some(closed) = closed.filter(|_| !pulls.iter().any(|pull| pull.issue.is_open())) else { return Ok(false) };
+    hub.client.closer(closed.issue.number)?.map_or(Ok(true), |closer| hub.is_writer(&closer))
 }
 
 pub(super) fn reply_key(to: &Comment) -> String {

@@ -17,7 +17,7 @@ use super::{
 };
 use crate::model::{
     approval::Edit,
-    claim::{Claim, Class, Status},
+    claim::{Class, Status},
     ids::{ClaimId, Digest},
     rule::Rule,
     spec::{DraftRow, DraftWait, Requirement, Spec},
@@ -156,16 +156,15 @@ pub fn on_record(project: &Project, rules: &Rules, memory: &Memory) -> Result<Re
     Ok(register)
 }
 
-/// Takes those drafts out of the register, and gives their claims.
-pub fn take_staged(project: &Project, rules: &Rules, register: &mut Register) -> Result<Vec<Claim>> {
-    let (repo, mut claims) = (&project.repo, Vec::new());
-    let Some(tip) = Branch::open(repo, STAGING_BRANCH)?.tip.filter(|_| !register.is_empty()) else { return Ok(claims) };
+/// Takes those drafts out of the register.
+pub fn take_staged(project: &Project, rules: &Rules, register: &mut Register) -> Result<()> {
+    let repo = &project.repo;
+    let Some(tip) = Branch::open(repo, STAGING_BRANCH)?.tip.filter(|_| !register.is_empty()) else { return Ok(()) };
     // A staging branch that cannot be read is the next cycle's to report.
     if let Ok(staged) = Rules::load_with(Files::Tree(repo, &repo.tree_of(&tip)?), &rules.prefix, rules.config.clone()) {
-        let frozen = register.extract_if(.., |(draft, _)| staged.claims.contains_key(&draft.id()));
-        claims.extend(frozen.map(|(draft, _)| staged.claims[&draft.id()].clone()));
+        register.retain(|(draft, _)| !staged.claims.contains_key(&draft.id()));
     }
-    Ok(claims)
+    Ok(())
 }
 
 /// These drafts, and then those that only the state knows, each once and as people have ruled on it.

@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     host::{
-        git::{Content, Repo},
+        git::{Commit, Content, Repo},
         secrets,
     },
     model::{
@@ -47,6 +47,8 @@ pub struct Memory {
     /// Fingerprints of changes that a person turned down.
     pub declined: BTreeSet<Digest>,
     pub drafts: super::drafts::Drafts,
+    /// Commits that could not be pushed since a person had moved the staging branch, oldest first.
+    pub stranded: Vec<CommitId>,
     /// Flaky tests and claims.
     pub flaky: BTreeMap<String, Quarantine>,
     /// What needed a person when the last cycle ended.
@@ -199,6 +201,12 @@ impl Record {
 }
 
 impl Memory {
+    fn file(&self) -> Result<(String, Content)> {
+        let mut json = serde_json::to_value(self)?;
+        tidy(&mut json);
+        Ok((FILE.to_owned(), Content::Bytes(format!("{json:#}\n").into_bytes())))
+    }
+
     pub fn record(&mut self, claim: &ClaimId) -> &mut Record {
         self.claims.entry(claim.clone()).or_default()
     }
@@ -261,6 +269,19 @@ impl<'r> State<'r> {
             "{STATE_BRANCH} has format {version}, and this gap-loop reads {VERSION}; upgrade gap-loop"
         );
         serde_json::from_slice(&bytes).with_context(damaged)
+    }
+
+    /// A commit after `tip` that keeps copies of these commits, without their history, for the next cycle.
+    pub fn strand(repo: &Repo, tip: &CommitId, commits: &[Commit]) -> Result<CommitId> {
+        let (mut memory, mut parents) = (Self::memory_at(repo, tip)?, vec![tip.clone()]);
+        for commit in commits {
+            let [parent] = &commit.parents[..] else { continue };
+            let before = repo.commit(&repo.tree_of(parent)?, &[], "Keep the tree before a stranded commit\n")?;
+            parents.push(repo.commit(&commit.tree, &[&before], &commit.message)?);
+        }
+        memory.stranded.extend_from_slice(&parents[1..]);
+        let tree = repo.write(&repo.tree_of(tip)?, [memory.file()?])?;
+        repo.commit(&tree, &Vec::from_iter(&parents), "Keep the work of a cycle that was overtaken\n")
     }
 
     pub fn tree(&self) -> &TreeId {
@@ -329,10 +350,7 @@ impl<'r> State<'r> {
             self.memory.receipts = head;
             self.facts.clear();
         }
-        let mut json = serde_json::to_value(&self.memory)?;
-        tidy(&mut json);
-        let bytes = format!("{json:#}\n").into_bytes();
-        self.tree = self.repo.write(&self.tree, [(FILE.to_owned(), Content::Bytes(bytes))])?;
+        self.tree = self.repo.write(&self.tree, [self.memory.file()?])?;
         // A first parent is always state, so that `git log --first-parent` is its history.
         let start = match &self.branch.tip {
             None if !self.kept.is_empty() => {

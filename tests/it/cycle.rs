@@ -225,3 +225,46 @@ fn the_demo_stages_refuses_and_asks() {
         .says("tests-price needs a decision")
         .says("## ✅ gap-loop: pass");
 }
+
+#[test]
+fn a_failing_test_that_a_person_fixed_and_renamed_closes_its_claim_and_one_that_they_deleted_does_not() {
+    for (name, is_closed) in [("test_sum", true), ("unused", false)] {
+        let repo = Repo::calc();
+        repo.append("tests/test_add.py", "\n    def test_zero(self):\n        self.assertEqual(calc.add(0, 0), 0)\n")
+            .baseline();
+        repo.edit("calc.py", "a - b", "a + b").edit("tests/test_add.py", "test_add", name);
+        repo.gate().exits(if is_closed { 0 } else { 3 }).never_says("Already so");
+        repo.commit("Mend");
+        repo.run(&["run"]).stops("STOP-HITL");
+        assert_eq!(repo.staged().contains(&"Update the ledger: close 1 claim".to_owned()), is_closed);
+        repo.run(&["baseline"]);
+        assert_eq!(repo.read(".gap-loop/claims/tests/gaps.yaml").contains("status: closed"), is_closed);
+    }
+}
+
+#[test]
+fn mending_a_crash_is_progress_though_it_uncovers_more_failures() {
+    let repo = Repo::empty();
+    let tests = r#"one() { echo "<testcase classname='t' name='$1'>$2</testcase>"; }
+        { echo '<testsuite>'; if [ -f mended ]; then one a; one b '<failure/>'; one c '<failure/>'; else one a '<failure/>'; fi
+        echo '</testsuite>'; } >"$GAP_LOOP_REPORT"; exit 1"#;
+    repo.write("tests/run.sh", tests)
+        .write(".gap-loop/config.yaml", "version: 1\nsuites:\n  tests: {run: bash tests/run.sh, report: junit}\n");
+    repo.agent("touch mended").baseline();
+    repo.run(&["cycle"]).stops("CONTINUE").says("1 failing test now passing, and 2 more run");
+}
+
+#[test]
+fn status_knows_the_claims_that_only_a_cycle_has_opened_and_a_later_park_outlasts_an_answer() {
+    let repo = Repo::calc();
+    repo.agent("true").append(".gap-loop/config.yaml", "limits: {iterations: 1}\n").commit("Add an agent");
+    repo.run(&["run"]).stops("STOP-HITL");
+    repo.run(&["status"]).exits(0).says("2 claims: 2 open").says("gap-loop unpark tests-add");
+    repo.run(&["unpark", "tests-add"]).exits(0);
+    repo.run(&["next"]).exits(0).says("1 gap ready");
+    repo.run(&["status"]).never_says("gap-loop unpark tests-add");
+    repo.run(&["adjudicate", "tests-add", "--decide", "Add them"]).exits(0);
+    repo.run(&["park", "tests-add"]).exits(0);
+    repo.append(".gap-loop/config.yaml", "# Unsaved.\n");
+    repo.run(&["cycle"]).stops("STOP-HITL").never_says("attempt 2").says("differs from your checkout's");
+}

@@ -110,3 +110,15 @@ fn a_local_decision_outlives_a_state_that_moved_on_elsewhere() {
     clone.git(&["fetch", "-q"]);
     clone.run(&["run"]).stops("STOP-HITL").says("parked it: mine").says("parked it: theirs");
 }
+
+#[test]
+fn a_fix_that_was_squashed_and_then_reverted_is_not_replayed() {
+    let repo = Repo::scripted();
+    repo.claim("BYE", "open", "test -f bye", &[]).agent("touch bye").commit("Start");
+    repo.run(&["run"]).stops("STOP-DONE");
+    repo.git(&["merge", "-q", "--squash", STAGING]);
+    repo.commit("Take it");
+    repo.git(&["revert", "--no-edit", "HEAD"]);
+    repo.agent("true").run(&["cycle"]).stops("CONTINUE");
+    assert_eq!(repo.staged(), [""; 0]);
+}

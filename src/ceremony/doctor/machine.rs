@@ -111,18 +111,28 @@ fn broken(name: &str, run: &Run, checks: &mut Checks) {
     checks.bad(format!("{name}: {cause}\n{}", last_lines(&run.output, 5)).trim_end(), remedy);
 }
 
+/// Only a plain path can be looked for without a shell.
+fn is_missing(program: &str, root: &std::path::Path) -> bool {
+    program.contains('/') && !program.contains(['$', '~', '=', '"', '\'']) && !root.join(program).exists()
+}
+
 /// An agent that cannot run here may well be meant for the workflow alone, so nothing here is bad.
-pub fn agents(config: &Config, checks: &mut Checks) {
+pub fn agents(config: &Config, root: &std::path::Path, checks: &mut Checks) {
     if config.agents.is_empty() {
         checks.doubt("there is none, so a cycle tries only `fix` commands", "add `agents: {main: {preset: claude}}`");
     }
     let is_set = |name: &&String| env::var_os(name).is_some_and(|value| !value.is_empty());
     for (name, agent) in &config.agents {
         let Some(preset) = agent.preset.map(Preset::of) else {
+            let program = agent.command.as_deref().and_then(|command| command.split_whitespace().next());
             match agent.env.iter().find(|variable| !variable.ends_with('*') && !is_set(variable)) {
                 Some(unset) => {
                     checks.doubt(format!("{name}: {unset} is not set here"), "set it, to run cycles on this machine")
                 }
+                None if program.is_some_and(|program| is_missing(program, root)) => checks.doubt(
+                    format!("{name}: {} does not exist here", program.unwrap_or_default()),
+                    "correct its `command`",
+                ),
                 None => checks.good(format!("{name}: a command of your own, which was not run")),
             }
             continue;

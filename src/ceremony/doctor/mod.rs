@@ -70,7 +70,7 @@ pub fn run(project: &Project, progress: &Progress) -> Result<Vec<Check>> {
         machine::config(project, &rules, checks.on("config"))?;
         machine::suites(project, progress, checks.on("suites"))?;
     }
-    machine::agents(&rules.config, checks.on("agents"));
+    machine::agents(&rules.config, &project.repo.root().join(&project.prefix), checks.on("agents"));
     workflows.check(&rules.config, checks.on("workflows"));
     settings::check(project, &rules.config, &workflows, checks.on("github"));
     cost(&rules.config, 1 + workflows.further_cycles(), checks.on("cost"));

@@ -21,14 +21,14 @@ use crate::{
 };
 
 pub fn run(step: &Step, comment: &NewComment) -> Result<()> {
-    if command::parse(&comment.body).is_empty() {
+    if !comment.body.to_lowercase().contains("/gap-loop") {
         runner::print("The comment holds no command.");
         return Ok(());
     }
     // All of our threads, since this run may have cancelled one that was waiting with another command.
-    let ours = Threads::ours(&step.hub)?;
+    let ours = Threads::ours(&step.hub, step.inputs.base.as_deref())?;
     answer_ours(step, &ours, &comment.default_branch)?;
-    if ours.has(comment.thread) {
+    if ours.has(comment.thread) || command::parse(&comment.body).is_empty() {
         return Ok(());
     }
     let (hub, thread) = (&step.hub, comment.thread);

@@ -29,7 +29,7 @@ pub fn cycle(step: &Step, and_publish: bool) -> Result<Report> {
         // Before an agent is paid for work that could not be kept.
         remote.ensure_writable(&branches.base, STAGING_BRANCH)?;
     }
-    let threads = Threads::ours(hub)?;
+    let threads = Threads::ours(hub, step.inputs.base.as_deref())?;
     let decisions = threads.decisions(hub)?;
     branches.fetch_declined(&project.repo, &remote, &decisions)?;
 
@@ -40,6 +40,7 @@ pub fn cycle(step: &Step, and_publish: bool) -> Result<Report> {
     let options = cycle::Options {
         base: Some(format!("refs/remotes/origin/{}", branches.base_branch)),
         decisions: Some(decisions),
+        is_unpublishable: threads.was_push_refused(),
         condition: step.inputs.condition.clone(),
         sources: source::for_cycle(&project, &step.inputs.working_directory, &step.inputs.state_source)?,
         issues: Some(threads.labelled_by_writers(hub)?.into_iter().map(spec).collect()),
@@ -75,7 +76,7 @@ fn deliver(
 ) -> Result<Option<Stop>> {
     let (hub, inputs) = (&step.hub, &step.inputs);
     let published = || {
-        let threads = threads.map_or_else(|| Threads::ours(hub), Ok)?;
+        let threads = threads.map_or_else(|| Threads::ours(hub, inputs.base.as_deref()), Ok)?;
         publish::run(hub, project, remote, outbox, inputs.base.as_deref(), threads)
     };
     let kept = || format!("could not publish. The work is kept in {}", outbox.folder.display());

@@ -28,6 +28,8 @@ struct Target {
     head: Option<CommitId>,
     /// The pull request whose comments hold the approvals.
     pull: Option<u64>,
+    /// That pull request's.
+    base_branch: Option<String>,
     is_staging: bool,
 }
 
@@ -84,16 +86,18 @@ fn target(step: &Step, project: &Project, remote: &Remote, event: &Event) -> Res
             base: Some(Branches::fetch(remote, named.or(Some(&pull.base.branch)))?.base),
             head: Some(pull.head.sha.clone()),
             pull: Some(pull.number),
+            base_branch: Some(pull.base.branch.clone()),
             is_staging: is_staging(&pull.head),
         },
         Event::MergeGroup(group) => {
             Branches::fetch(remote, None)?;
             let pull = group.pull().and_then(|number| step.hub.attempt(client.pull(number)));
-            let is_staging = pull.is_some_and(|pull| is_staging(&pull.head));
+            let is_staging = pull.as_ref().is_some_and(|pull| is_staging(&pull.head));
             Target {
                 base: Some(group.base_sha.clone()),
                 head: Some(group.head_sha.clone()),
                 pull: group.pull(),
+                base_branch: pull.map(|pull| pull.base.branch),
                 is_staging,
             }
         }
@@ -134,7 +138,7 @@ fn target(step: &Step, project: &Project, remote: &Remote, event: &Event) -> Res
 fn recount(step: &Step, target: &Target) -> Vec<Decision> {
     let hub = &step.hub;
     let threads = match target.pull {
-        _ if target.is_staging => Threads::ours(hub),
+        _ if target.is_staging => Threads::ours(hub, target.base_branch.as_deref().or(step.inputs.base.as_deref())),
         Some(number) => Threads::foreign(hub, number, true),
         None => return Vec::new(),
     };

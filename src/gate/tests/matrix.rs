@@ -37,7 +37,7 @@ fn the_tests_that_opened_a_gap_must_pass_before_it_is_green() {
         side().claim(&format!("A {status}, tests: c::*, evidence: ['{evidence}']")).tests("+c::a ~c::b")
     };
     let absent = standing(&with("open", "c::b"));
-    assert_eq!(absent, "SKIP 0: failed before, and now does not run: c::b");
+    assert_eq!(absent, "SKIP 0: failed before, and now does not run: c::b. After a rename, run `gap-loop baseline`");
     for green in [
         with("open", "c::a"),
         with("open", "a remark"),

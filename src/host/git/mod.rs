@@ -21,7 +21,7 @@ use git2::Repository;
 pub use self::{
     history::Commit,
     objects::{Content, TreeFile},
-    remote::{Remote, Update},
+    remote::{Refused, Remote, Update},
     worktree::{Worktree, remove},
 };
 use super::process;

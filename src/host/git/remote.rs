@@ -36,6 +36,16 @@ const REFUSALS: [(&[&str], &str); 4] = [
     ),
 ];
 
+/// An error that will not pass by itself. It says the remedy.
+#[derive(Debug)]
+pub struct Refused(String);
+
+impl std::fmt::Display for Refused {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
 pub struct Remote<'r> {
     repo: &'r Repo,
     url: String,
@@ -241,7 +251,7 @@ impl Remote<'_> {
 fn wait_or_give_up(error: anyhow::Error, tries: &mut u32) -> Result<()> {
     let said = secrets::redact(&format!("{error:#}")).into_owned();
     if let Some((_, remedy)) = REFUSALS.iter().find(|(signs, _)| signs.iter().any(|sign| said.contains(sign))) {
-        bail!("{said}\n{remedy}");
+        bail!(Refused(format!("{said}\n{remedy}")));
     }
     *tries += 1;
     if *tries == TRIES || said.contains("not our ref") || crate::host::process::interrupted() {

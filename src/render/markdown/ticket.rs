@@ -42,6 +42,14 @@ pub fn post(ticket: &Ticket) -> Post {
     Post { title: inert(&format!("gap-loop: {}", ticket.title), 120), body: page.finish() }
 }
 
+pub fn refused_push(why: &str) -> Post {
+    let mut page = Page::default();
+    page.push("**GitHub refused to take gap-loop's branches.** No agent is called while this issue is open.");
+    page.push(block("text", why, 2_000));
+    page.push("Once that is put right, run the publishing job again to keep the work of its cycle.");
+    Post { title: "gap-loop: a push was refused".to_owned(), body: page.finish() }
+}
+
 fn lead(kind: TicketKind) -> &'static str {
     match kind {
         TicketKind::Approval => "A change waits for a maintainer's approval.",

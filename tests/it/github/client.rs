@@ -66,7 +66,10 @@ fn a_failed_listing_creates_nothing() {
 #[test]
 fn our_issue_is_found_on_page_3_and_not_made_again_when_that_page_fails() {
     let scene = Scene::new(&["src/stuck"]);
-    (0..205).for_each(|_| _ = scene.github.world().open_issue(READER, "Older", "", &["gap-loop"]));
+    for number in 1..=205 {
+        scene.github.world().open_issue(READER, "Older", "", &["gap-loop"]);
+        scene.github.world().close(number);
+    }
     scene.nightly().ok();
     let again = scene.nightly().ok();
     again.was_idle();
@@ -136,7 +139,9 @@ fn whatever_github_refuses_the_work_is_kept_and_the_message_names_the_setting() 
             (world.tokens, world.pulls_forbidden, world.issues_disabled) = (tokens, false, false);
         }
         scene.publish(&cycle).ok();
-        assert_eq!(scene.census(), [2, 1, 1, 1, 1], "{setting}");
+        let refused_push = scene.github.world().titled("a push was refused");
+        assert!(refused_push.iter().all(|issue| issue.closed.is_some()));
+        assert_eq!(scene.census(), [2 + refused_push.len(), 1, 1, 1, 1], "{setting}");
     }
 }
 
@@ -158,8 +163,28 @@ fn a_workflow_change_that_the_token_may_not_push_names_the_permission() {
     let ticket = scene.issue("Approve");
     scene.github.world().comment(ticket.number, WRITER, &offered(&ticket.body, "approve"));
     has(&scene.nightly().exits(4).log, "a token with the Workflows permission");
+    scene.commit("main", "echo bad >src/b.txt");
+    assert!(!scene.nightly().exits(4).log.contains("attempt"));
+    has(&scene.issue("a push was refused").body, "Workflows permission");
     scene.nightly().token(PERSONAL_TOKEN).ok();
-    assert!(scene.is_fixed(".github/workflows/w"));
+    assert!(scene.is_fixed(".github/workflows/w") && scene.issue("a push was refused").closed.is_some());
+}
+
+#[test]
+fn another_bots_copy_of_a_marker_counts_for_nothing_and_our_own_apps_does() {
+    let scene = Scene::new(&["migrations/m"]);
+    scene.github.world().tokens.get_mut(WRITE_TOKEN).unwrap().login = "ours[bot]";
+    scene.nightly().ok();
+    let ticket = scene.issue("Approve");
+    let approval = scene.github.world().comment(ticket.number, WRITER, &offered(&ticket.body, "approve"));
+    scene.github.world().comment(ticket.number, "theirs[bot]", &format!("<!-- gap-loop:reply:{approval} refused -->"));
+    assert_eq!(scene.publish(&scene.cycle()).ok().outputs["stop"], "STOP-DONE");
+
+    let number = scene.propose("theirs", "echo x >x");
+    scene.github.world().comment(number, "theirs[bot]", "<!-- gap-loop:comment -->\npass");
+    (0..2).for_each(|_| drop(scene.gate(number).ok()));
+    let authors: Vec<_> = scene.ours_on(number).into_iter().map(|comment| comment.author).collect();
+    assert_eq!(authors, ["theirs[bot]", "ours[bot]"]);
 }
 
 #[test]

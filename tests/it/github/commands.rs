@@ -159,3 +159,16 @@ fn commands_are_found_in_a_repository_that_is_full_of_other_talk() {
     assert_eq!(scene.nightly().ok().outputs["stop"], "STOP-DONE");
     scene.nightly().ok().was_idle();
 }
+
+#[test]
+fn an_edit_of_a_rejection_revives_no_approval() {
+    let scene = Scene::new(&["migrations/m"]);
+    scene.nightly().ok();
+    let ticket = scene.issue("Approve");
+    for verb in ["approve", "reject"] {
+        scene.github.world().comment(ticket.number, WRITER, &offered(&ticket.body, verb));
+    }
+    scene.github.world().comments[1].edited = true;
+    assert_eq!(scene.nightly().ok().outputs["stop"], "STOP-HITL");
+    assert!(scene.open_pulls().is_empty());
+}

@@ -158,3 +158,19 @@ fn a_link_that_a_person_approved_is_published() {
     assert_eq!(scene.publish(&scene.cycle()).ok().outputs["stop"], "STOP-DONE");
     assert_eq!(scene.file(STAGING, "link"), "/etc/os-release");
 }
+
+#[test]
+fn a_cycle_that_was_killed_publishes_its_fixes_and_has_no_last_word() {
+    let scene = Scene::new(&["src/a", "src/b"]);
+    // The first outbox is written after the first fix.
+    let job = scene.nightly().input("command", "cycle").token(READ_TOKEN);
+    let manifest = job.outbox().join("manifest.json");
+    let fuse = crate::support::Fuse::default();
+    let job = job.env("PATH", &fuse.once_there_is(&manifest));
+    assert_eq!(job.run().0, -1);
+    let publish = scene.nightly().input("command", "publish");
+    std::fs::rename(job.outbox(), publish.outbox()).unwrap();
+    assert!(!publish.ok().outputs.contains_key("stop"));
+    assert!(scene.is_fixed("src/a"));
+    has(&scene.issue("dashboard").body, "The last cycle did not finish");
+}

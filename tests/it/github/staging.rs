@@ -75,7 +75,36 @@ fn a_pull_request_that_is_closed_while_a_cycle_runs_is_not_opened_again() {
     scene.nightly().ok();
     let cycle = scene.cycle();
     scene.github.world().close(1);
-    assert_eq!(scene.publish(&cycle).ok().writes(), [""; 0]);
+    assert_eq!(scene.publish(&cycle).ok().writes().len(), 1);
+    assert!(scene.open_pulls().is_empty());
+    scene.commit("main", "echo 'exit 9' >tools/agent.sh");
+    scene.nightly().ok();
+    assert!(scene.is_fixed("src/b") && !scene.is_fixed("src/a"));
+}
+
+#[test]
+fn only_a_writer_declines_and_only_the_pull_request_into_the_base() {
+    let scene = staged(&["src/a"]);
+    scene.commit("other", "echo x >x");
+    let theirs = scene.github.world().open_pull("stranger", STAGING, "Mine", "");
+    scene.github.world().issue(theirs).pull.as_mut().unwrap().base = "other".into();
+    scene.nightly().ok().was_idle();
+    scene.github.world().close(theirs);
+    scene.nightly().ok().was_idle();
+    scene.github.world().issue(1).closer = Some("stale[bot]");
+    scene.github.world().close(1);
+    scene.nightly().ok();
+    assert!(scene.is_fixed("src/a") && scene.pull().number > theirs);
+}
+
+#[test]
+fn a_squash_while_a_cycle_runs_brings_no_second_pull_request() {
+    let scene = staged(&["src/a"]);
+    let cycle = scene.cycle();
+    scene.github.world().mark_merged(1);
+    scene.commit("main", &format!("git merge -q --squash origin/{STAGING} >/dev/null"));
+    scene.publish(&cycle).ok();
+    assert!(scene.open_pulls().is_empty());
 }
 
 #[test]
@@ -126,7 +155,7 @@ fn a_commit_that_is_pushed_while_a_cycle_runs_or_just_as_it_pushes_is_kept() {
     for at_the_last_moment in [false, true] {
         let scene = Scene::with(&["src/a", "src/b"], "limits: {claims: 1}", &[]);
         scene.nightly().ok();
-        let (cycle, state) = (scene.cycle(), scene.tip(STATE));
+        let cycle = scene.cycle();
         let theirs = scene.github.person(&format!(
             "git checkout -q {STAGING}; echo mine > notes; git add -A; git commit -qm Mine; git push -q origin HEAD:refs/mine/1; git rev-parse HEAD"
         ));
@@ -142,9 +171,11 @@ fn a_commit_that_is_pushed_while_a_cycle_runs_or_just_as_it_pushes_is_kept() {
         let ran = scene.publish(&cycle).ok();
         has(&ran.commands().join("\n"), "someone moved one of gap-loop's branches");
         assert_eq!(ran.outputs["stop"], "CONTINUE");
-        assert_eq!([scene.tip(STAGING), scene.tip(STATE)], [theirs.clone(), state]);
+        assert_eq!(scene.tip(STAGING), theirs);
+        has(&scene.file(STATE, "state.json"), "\"calls\": 2");
 
         scene.github.world().faults.clear();
+        scene.commit("main", "echo 'exit 9' >tools/agent.sh");
         scene.nightly().ok();
         assert!(holds(&scene, &theirs) && scene.is_fixed("src/b"));
     }

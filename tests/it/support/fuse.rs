@@ -7,7 +7,7 @@ use tempfile::TempDir;
 const SCRIPT: &str = r#"#!/bin/sh
 read -r left <"${0%/*}/left"
 echo $((left - 1)) >"${0%/*}/left"
-[ "$left" != 0 ] || kill -9 $PPID
+[ "$left" != 0 ] && [ ! -e "${0%/*}/sign" ] || kill -9 $PPID
 PATH=${PATH#*:} exec git "$@"
 "#;
 
@@ -23,6 +23,12 @@ impl Default for Fuse {
 }
 
 impl Fuse {
+    /// A `PATH` on which git kills as soon as the file exists.
+    pub fn once_there_is(&self, file: &std::path::Path) -> String {
+        std::os::unix::fs::symlink(file, self.0.path().join("sign")).unwrap();
+        self.lit(-1)
+    }
+
     /// A `PATH` on which git lets so many calls pass. With a negative number it lets all pass.
     pub fn lit(&self, calls: i32) -> String {
         fs::write(self.0.path().join("left"), format!("{calls}\n")).unwrap();

@@ -19,6 +19,9 @@ pub fn answer(world: &mut World, call: &Call) -> Answer {
     match call.path.as_str() {
         "/user" if is_app => return Err(NO_PERMISSION),
         "/user" => return Ok((200, shapes::profile(world, token.login))),
+        "/api/graphql" if call.body["query"] == "{ viewer { login } }" => {
+            return Ok((200, json!({"data": {"viewer": {"login": token.login}}})));
+        }
         "/api/graphql" => return Ok((200, auto_merge(world, &token, &call.body))),
         _ => {}
     }

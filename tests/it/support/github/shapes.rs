@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{
-    BOT, REPOSITORY,
+    BOT, REPOSITORY, WRITER,
     world::{Comment, Issue, World, now},
 };
 
@@ -67,6 +67,7 @@ pub fn issue(world: &World, issue: &Issue) -> Value {
         "user": user(world, &issue.author), "labels": issue.labels.iter().map(label).collect::<Value>(),
         "state": if issue.closed.is_some() { "closed" } else { "open" },
         "created_at": issue.created, "closed_at": issue.closed, "updated_at": updated, "comments": comments.len(),
+        "closed_by": issue.closed.map(|_| user(world, issue.closer.unwrap_or(WRITER))),
         "assignee": null, "milestone": null, "locked": false, "author_association": "NONE",
     });
     let mut shape = with(object(world, issue.number, "comments events labels repository"), fields);
@@ -112,7 +113,9 @@ pub fn pull(world: &World, of: &Issue) -> Value {
 }
 
 pub fn comment(world: &World, comment: &Comment) -> Value {
-    let updated = comment.created + jiff::SignedDuration::from_secs(comment.edited.into());
+    // The times of an untouched comment can differ by a second.
+    let updated =
+        comment.created + jiff::SignedDuration::from_secs(if comment.edited { 60 } else { comment.id as i64 % 2 });
     let fields = json!({
         "body": comment.body, "user": user(world, &comment.author), "created_at": comment.created, "updated_at": updated,
         "issue_url": format!("{}/api/v3/repos/{REPOSITORY}/issues/{}", world.url, comment.thread),

@@ -49,6 +49,8 @@ pub struct Issue {
     pub labeller: Option<String>,
     pub created: Timestamp,
     pub closed: Option<Timestamp>,
+    /// If not the usual writer.
+    pub closer: Option<&'static str>,
     pub pull: Option<Pull>,
 }
 
@@ -102,7 +104,7 @@ impl Call {
     }
 
     pub fn is_write(&self) -> bool {
-        self.is_push() || (self.method != "GET" && !self.is_git())
+        self.is_push() || (self.method != "GET" && !self.is_git() && self.body["query"] != "{ viewer { login } }")
     }
 }
 
