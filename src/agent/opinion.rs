@@ -72,7 +72,7 @@ pub struct Opinion {
     pub cleared: Vec<String>,
     /// Only if a maintainer must decide something: what.
     pub question: Option<String>,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "super::skills::uses")]
     pub skills: Vec<Use>,
 }
 

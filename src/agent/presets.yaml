@@ -79,6 +79,9 @@ gemini:
   keys: [GEMINI_API_KEY]
   url: GOOGLE_GEMINI_BASE_URL
   skills: [.agents/skills, .gemini/skills, ~/.agents/skills, ~/.gemini/skills]
+  set:
+    # Given a URL, it picks a way to log in that it then refuses.
+    url and key: {GEMINI_CLI_AUTH_OVERRIDE: gemini-api-key}
   args:
     "true": [--output-format, stream-json, --skip-trust, --prompt, Do as the brief above says.]
     edits: [--approval-mode, yolo]

@@ -25,7 +25,7 @@ pub struct Ruling {
     pub lacking: Option<String>,
     pub risk: Option<String>,
     pub question: Option<String>,
-    #[serde(default, skip_serializing)]
+    #[serde(default, skip_serializing, deserialize_with = "super::skills::uses")]
     pub skills: Vec<Use>,
 }
 

@@ -14,11 +14,11 @@ use minijinja::{Value, context};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 
-use super::{Answer, Preset, Trouble, answer, events::Heard, install};
+use super::{Answer, Preset, Trouble, answer, events::Heard, install, trouble};
 use crate::{
     host::{
         git::remove,
-        process::{self, Finished, Job},
+        process::{self, Exit, Finished, Job},
         sandbox::Sandbox,
     },
     model::{
@@ -152,6 +152,11 @@ impl<'a> Seat<'a> {
         let last = answer::in_file(&usage).and_then(Result::ok).map(|usage| format!("\n{usage}")).unwrap_or_default();
         let mut heard =
             preset.read.all(BufReader::new(File::open(&events)?.take(MOST_EVENT_BYTES).chain(last.as_bytes())))?;
+        if matches!(finished.exit, Exit::TimedOut(_)) && !heard.worked {
+            // One that retried until it was ended gave its reason long before its last words.
+            let said = format!("{}\n{}", heard.error.as_deref().unwrap_or_default(), finished.output);
+            heard.error = trouble::complaint(&said).map(str::to_owned).or(heard.error);
+        }
         heard.error = heard.error.map(|error| clip(&one_line(&crate::host::secrets::redact(&error)), 400));
         let is_cut_short = request.time < self.agent.call_timeout();
         let trouble = Trouble::of_preset(self.name, finished.exit, &heard, &tail(&finished), is_cut_short);

@@ -53,6 +53,11 @@ fn cause_in(message: &str) -> Option<Cause> {
     SET.matches(message).iter().next().map(|at| SIGNS[at].0)
 }
 
+/// The first line that names a cause.
+pub(super) fn complaint(output: &str) -> Option<&str> {
+    output.lines().find(|line| cause_in(line).is_some())
+}
+
 impl Trouble {
     /// A command's output may quote any test, so only its exit status says that it could not work.
     pub(super) fn of_command(agent: &str, exit: Exit, output: &str) -> Option<Self> {

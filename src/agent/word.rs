@@ -21,5 +21,6 @@ pub struct Word {
     pub argument: Option<String>,
     /// Only if you know your change to have a defect that a maintainer must accept: which.
     pub risk: Option<String>,
+    #[serde(deserialize_with = "super::skills::uses")]
     pub skills: Vec<Use>,
 }

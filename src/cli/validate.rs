@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::{Exit, Global};
 use crate::{
-    agent::brief::Briefs,
+    agent,
     model::text::count,
     store::{problem::Invalid, validate},
 };
@@ -15,7 +15,7 @@ pub fn run(global: &Global) -> Result<Exit> {
     let review = validate::review(&rules, project.disk())?;
     review.warnings.iter().take(20).for_each(|warning| anstream::eprintln!("{}\n", warning.as_warning()));
     Invalid::unless_empty(review.errors)?;
-    Briefs::load(project.disk(), &rules)?;
+    agent::check(project.disk(), &rules)?;
     let sizes =
         [count(rules.config.suites.len(), "suite"), count(rules.claims.len(), "claim"), count(review.drafts, "draft")];
     global.format.confirm(format!("valid: {}", sizes.join(", ")))

@@ -26,6 +26,7 @@ use crate::{
 };
 
 const MOST_PATCH_BYTES: usize = 200_000;
+const MOST_RISK_BYTES: usize = 1000;
 
 /// An attempt that is over. Apart from its best change, it is plain data that can travel to another job.
 #[derive(Serialize, Deserialize)]
@@ -76,14 +77,14 @@ pub fn conclude(cycle: &mut Cycle, task: Task, ended: Ended, alerts: Vec<Alert>)
     if !objections.is_empty() {
         promote::refuse(cycle, &claim.id, &by, objections);
     }
-    if outcome.panel.is_some() && outcome.panel_fault.is_none() {
-        forgive_panels(cycle, &task)?;
+    if outcome.panel.is_some() && outcome.panel_fault.is_none() && ending == Ending::Completed {
+        forgive_panels(cycle, &task, outcome.risk.as_deref().filter(|_| outcome.best.is_none()))?;
     }
     let progressed = match outcome.best.take() {
         Some(best) => {
             let seats: BTreeSet<_> = trace.iter().map(|step| step.agent.clone()).collect();
             let (seats, panel_fault) = (seats.into_iter().collect(), outcome.panel_fault.clone());
-            let risk = best.risk.as_deref().map(|risk| clip(risk, 1000));
+            let risk = best.risk.as_ref().or(outcome.risk.as_ref()).map(|risk| clip(risk, MOST_RISK_BYTES));
             // Losing to another lane is no fault of the gap.
             outcome.is_excused |= tip.subject.tree != cycle.staging.tip.subject.tree;
             land(
@@ -137,31 +138,40 @@ fn land(
     best: Candidate,
     mut review: Review,
 ) -> Result<bool> {
-    let Candidate { judgement, argument, .. } = best;
+    let Candidate { judgement, argument, agent, .. } = best;
     let fingerprint = judgement.change.fingerprint();
+    // What was found or admitted in the very same change before is still in it.
+    let known = cycle.state.memory.reviews.remove(&fingerprint);
+    let old = known.clone().unwrap_or_default();
+    (review.findings, review.question, review.risk) = (old.findings, old.question, review.risk.or(old.risk));
+    let is_plain = review == Review { seats: vec![agent], ..Review::default() };
+    cycle.state.memory.reviews.insert(fingerprint.clone(), review);
+    if !is_plain {
+        // The commit names only its author, so a kill just after it would lose the other seats and the debts.
+        report::save(cycle)?;
+    }
     let landed = if tip.subject.tree == cycle.staging.tip.subject.tree {
         promote::settle(cycle, claim, by, argument, judgement)?
     } else {
         cycle.land(&claim.id, by, argument, [&tip.subject.tree, &judgement.head.subject.tree])?
     };
-    if landed {
-        // What was found or admitted in the very same change before is still in it.
-        let old = cycle.state.memory.reviews.remove(&fingerprint).unwrap_or_default();
-        (review.findings, review.question) = (old.findings, old.question);
-        review.risk = review.risk.or(old.risk);
-        cycle.state.memory.reviews.insert(fingerprint, review);
+    if !landed {
+        // Another lane may have landed the very same change, and its review stands.
+        cycle.state.memory.reviews.remove(&fingerprint);
+        cycle.state.memory.reviews.extend(known.map(|known| (fingerprint, known)));
     }
     Ok(landed)
 }
 
-/// A sound panel has now weighed the claim, so those that did not count are made good.
-fn forgive_panels(cycle: &mut Cycle, task: &Task) -> Result<()> {
+/// A sound panel has now weighed the claim, so those that did not count are made good, with the `risk` it saw.
+fn forgive_panels(cycle: &mut Cycle, task: &Task, risk: Option<&str>) -> Result<()> {
     let commits = cycle.staged()?;
     for work in crate::gate::weakness::works(&commits, &cycle.state.memory) {
         if let Some(review) =
             cycle.state.memory.reviews.get_mut(&work.fingerprint).filter(|_| work.fix.claim == task.claim.id)
         {
             review.panel_fault = None;
+            review.risk = review.risk.take().or(risk.map(|risk| clip(risk, MOST_RISK_BYTES)));
         }
     }
     Ok(())

@@ -12,7 +12,7 @@ use super::{
     staging::{Judge, Staging},
 };
 use crate::{
-    agent::brief::Briefs,
+    agent,
     ceremony::reconcile::reconcile,
     gate::{Author, Judgement, flaky, summary::unclaimed},
     model::{
@@ -56,8 +56,7 @@ pub fn begin<'a>(bench: &'a Bench<'a>, options: &Options) -> Result<Cycle<'a>> {
     {
         bench.progress.say(&format!("using the config that {base_branch} has, which differs from your checkout's"));
     }
-    // A fault in a template is one of the config, and is named before any work.
-    Briefs::load(Files::Tree(repo, &subject.tree), &subject.rules)?;
+    agent::check(Files::Tree(repo, &subject.tree), &subject.rules)?;
     let branch = Branch::open(repo, STAGING_BRANCH)?;
     bench.progress.say(&format!("measuring {base_branch} at {}", commit.short()));
     let base = Known { matrix: bench.measure(&subject, &Selection::All)?, subject };

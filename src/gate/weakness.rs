@@ -122,7 +122,7 @@ impl Work<'_> {
         for finding in self.open_findings(rules) {
             let dimension = if finding.kind == FindingKind::Security { Security } else { Usability };
             let target = finding.gap.as_ref().filter(|gap| rules.claims.contains_key(*gap)).unwrap_or(id);
-            let remedy = if target == id { "Mend it".to_owned() } else { format!("Close {target}") };
+            let remedy = if target == id { "Have an agent rework it".to_owned() } else { format!("Close {target}") };
             owe(
                 debt(dimension, severity, format!("the audit of {id} made {finding}"), &remedy),
                 Cure::Change(target.clone()),

@@ -12,7 +12,10 @@ use super::{
     record::{Missing, Status},
 };
 use crate::{
-    host::process::{self, Exit, Job},
+    host::{
+        process::{self, Exit, Job},
+        sandbox::Sandbox,
+    },
     model::text::{clip, one_line},
     probe::site::Site,
     store::rules::Rules,
@@ -51,7 +54,10 @@ impl Backend<'_> {
         skills: &[Skill],
         tasks: &[String],
     ) -> Result<Result<Vec<Ranked>, (Status, String)>> {
-        let (scratch, sandbox) = (self.site.scratch()?, self.site.sandbox(self.rules, &[])?);
+        let mut policy = self.site.policy(self.rules, &[]);
+        // What it left in the tree would count as the agent's change.
+        policy.read_only.push(self.site.root().to_owned());
+        let (scratch, sandbox) = (self.site.scratch()?, Sandbox::new(policy)?);
         let [list, output] = ["skills.json", "output.json"].map(|name| scratch.path().join(name));
         fs::write(&list, serde_json::to_vec(skills)?)?;
         // Opened first, so that the command cannot put a link in its place.

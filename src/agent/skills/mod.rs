@@ -10,7 +10,7 @@ use std::path::Path;
 use anyhow::Result;
 use indexmap::IndexMap;
 
-pub use self::record::{Recommendations, Use};
+pub use self::record::{Recommendations, Use, uses};
 use self::{
     backend::Backend,
     find::Skill,

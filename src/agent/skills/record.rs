@@ -94,6 +94,11 @@ pub struct Use {
     pub reason: Option<String>,
 }
 
+/// A slip in this small matter must not void the question or the finding beside it.
+pub fn uses<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Vec<Use>, D::Error> {
+    Ok(Vec::deserialize(serde_json::Value::deserialize(deserializer)?).unwrap_or_default())
+}
+
 pub fn mode(confidence: f64) -> &'static str {
     if confidence >= STRONG { "auto-load" } else { "optional-load" }
 }

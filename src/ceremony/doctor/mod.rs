@@ -65,6 +65,7 @@ impl Checks {
 
 pub fn run(project: &Project, progress: &Progress) -> Result<Vec<Check>> {
     let (rules, mut checks) = (project.rules()?, Checks::default());
+    crate::agent::check(project.disk(), &rules)?;
     let workflows = Workflows::read(project)?;
     if machine::tools(checks.on("tools")) {
         machine::config(project, &rules, checks.on("config"))?;

@@ -77,6 +77,8 @@ pub struct Outcome {
     pub discarded: Option<(TreeId, Vec<Objection>)>,
     pub question: Option<String>,
     pub lacking: Option<String>,
+    /// A defect that the arbiter or a sculptor admitted. The silence of a later round does not take it back.
+    pub risk: Option<String>,
     /// What the panel proposed and ruled, for the decision record.
     pub panel: Option<Value>,
     /// Why the panel does not count.

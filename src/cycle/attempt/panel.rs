@@ -123,7 +123,7 @@ fn rule(sitting: &mut Sitting, arbiter: &str, entries: &[Entry]) -> Result<Resul
     let seat = sitting.seat(tip.rules(), &tip.subject.tree, arbiter, Role::Arbiter)?;
     let brief = sitting.brief(&seat, &tip.matrix, json!({"proposals": proposals}))?;
     let ruling = sitting.clerk.consult(sitting.site, &seat, &brief, |ruling: &Ruling, _| ruling.fault(&proposals))?;
-    let Ok(Ruling { synthesis, rejected, question, lacking, skills, .. }) = &ruling else { return Ok(ruling) };
+    let Ok(Ruling { synthesis, rejected, question, lacking, risk, skills, .. }) = &ruling else { return Ok(ruling) };
 
     let named = |label: &str| {
         let entry = entries.iter().find(|entry| entry.proposal.label == label)?;
@@ -135,6 +135,7 @@ fn rule(sitting: &mut Sitting, arbiter: &str, entries: &[Entry]) -> Result<Resul
     log.for_each(|line| sitting.clerk.note(line));
     sitting.note_skills(&seat, skills);
     sitting.outcome.lacking = lacking.clone().or(sitting.outcome.lacking.take());
+    sitting.outcome.risk.clone_from(risk);
     if let Some(question) = question {
         sitting.clerk.saw(Sign::Asked);
         sitting.clerk.note(format!("the arbiter asks: {question}"));
@@ -154,9 +155,8 @@ fn choose(sitting: &mut Sitting, entries: Vec<Entry>, ruling: Option<&Ruling>) {
         let is_chosen = chosen == Some(&proposal.label);
         // No measurement tells one rework from another, so there the arbiter's word stands.
         let may_stand = is_chosen || sitting.task.claim.is_gap() || ruling.is_none();
-        let Some(mut candidate) = candidate.filter(|_| may_stand) else { continue };
+        let Some(candidate) = candidate.filter(|_| may_stand) else { continue };
         if is_chosen {
-            candidate.risk = candidate.risk.or_else(|| ruling?.risk.clone());
             favourite = Some(candidate.judgement.head.subject.tree.clone());
         }
         sitting.keep(candidate, is_chosen);

@@ -18,6 +18,9 @@ pub fn rounds(sitting: &mut Sitting, synthesis: Option<String>) -> Result<Ending
     let (rules, claim) = (sitting.task.tip.subject.rules.clone(), sitting.task.claim.clone());
     let start = sitting.outcome.best.as_ref().map_or(&sitting.task.tip, |best| &best.judgement.head);
     let (mut tree, mut matrix, mut objections) = (start.subject.tree.clone(), start.matrix.clone(), String::new());
+    // An expert's change is built on, and so is its risk.
+    let inherited = sitting.outcome.best.as_ref().and_then(|best| best.risk.clone());
+    sitting.outcome.risk = sitting.outcome.risk.take().or(inherited);
     let seat = sitting.seat(&rules, &tree, &sitting.task.sculptor.clone(), Role::Sculptor)?;
     // A panel's proposals are one round, and leave at least one more.
     let first = sitting.outcome.rounds + 1;
@@ -25,7 +28,8 @@ pub fn rounds(sitting: &mut Sitting, synthesis: Option<String>) -> Result<Ending
     for round in first..=rounds {
         let values = json!({"round": round, "rounds": rounds, "objections": objections, "synthesis": synthesis});
         let brief = sitting.brief(&seat, &matrix, values)?;
-        let (played, _) = round::play(sitting, &seat, &brief, &tree, &format!("round {round}"))?;
+        let (played, word) = round::play(sitting, &seat, &brief, &tree, &format!("round {round}"))?;
+        sitting.outcome.risk = word.risk.or(sitting.outcome.risk.take());
         sitting.outcome.rounds += usize::from(!matches!(played, Round::Unplayed));
         let judgement = match &played {
             Round::Unplayed => {

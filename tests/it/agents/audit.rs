@@ -150,3 +150,21 @@ fn turning_the_audit_off_is_held_for_a_person() {
     let repo = one_gap(&[MAKER, critic("opine")], "");
     repo.append(super::SETTINGS, "audit: {enabled: false}\n").gate().exits(3).says("it turns the audit off");
 }
+
+#[test]
+fn neither_a_later_round_nor_a_slip_in_the_answer_takes_back_a_risk() {
+    let maker = r#"if [[ $brief == *'round 1 of'* ]]
+        then fix; echo 'x = 1' >tests/test_more.py; say '{"risk": "It may overflow", "skills": "none"}'
+        else rm tests/test_more.py; fi"#;
+    one_gap(&[("maker", "", maker)], "").run(&["run"]).stops("STOP-HITL").says("1 fix staged").says("It may overflow");
+}
+
+#[test]
+fn a_chain_of_reproducers_ends_at_the_third() {
+    let maker = ("maker", "", "fix; touch $(ls $calls | wc -l).txt");
+    let script = r#"claim=$(sed -n 's/^## The fix of //p' <<<"$brief"); next=$(($(ls $calls | wc -l) + 1))
+        opine "$(finding 'a + b' "\"reproducer\": \"test -f $next.txt\"" | sed "s/tests-add/$claim/")""#;
+    let repo = one_gap(&[maker, critic(script)], "");
+    (0..2).for_each(|_| _ = repo.run(&["cycle"]).says("it is now the gap"));
+    repo.run(&["cycle"]).says("sentinel HIGH [depth]").never_says("it is now the gap");
+}

@@ -118,3 +118,22 @@ fn what_nothing_can_check_is_dealt_to_nobody() {
     repo.claim("ODD", "open", "exit 3", &[]).agent("touch done").commit("Start");
     repo.run(&["run"]).stops("STOP-HITL").says("ODD").never_says("attempt 1");
 }
+
+#[test]
+fn a_panel_that_only_asks_or_names_a_risk_makes_no_earlier_panel_good() {
+    for (field, said) in [("question", "Is this safe"), ("risk", "It may overflow")] {
+        let maker = r#"fix; say '{"proposal": "calc.py adds"}'"#;
+        let repo = one_gap(&[("maker", EXPERT, maker), ("judge", "roles: arbiter", "true")], "panel: always");
+        repo.run(&["cycle"]).stops("CONTINUE");
+        repo.recast("judge", &format!(r#"rule A; sed -i '1s/{{/{{"{field}": "{said}", /' $GAP_LOOP_RESULT"#));
+        let report = repo.json(&["cycle"]);
+        assert_eq!(report["stop"], "STOP-HITL");
+        assert!(report["tickets"].to_string().contains(said), "{report:#}");
+    }
+}
+
+#[test]
+fn a_panel_that_nobody_could_sit_on_is_a_fault_in_the_config() {
+    let repo = one_gap(&[("maker", "", "fix")], "");
+    repo.run(&["cycle", "--panel", "always"]).exits(2).says("a panel needs an `expert` and an `arbiter`");
+}

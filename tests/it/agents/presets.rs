@@ -1,4 +1,4 @@
-//! A preset's program is read for what it did, whatever its exit status. A stand-in prints what the real one does.
+//! A preset's program is read for what it did, whatever its exit status. Here a script stands in for it.
 
 use std::{env, fs, os::unix::fs::PermissionsExt};
 
@@ -63,4 +63,13 @@ fn on_a_runner_the_pinned_version_is_installed_without_the_key_and_audits_its_ow
         .stops("STOP-DONE")
         .says("the audit by main found nothing")
         .says("$0.50");
+}
+
+#[test]
+fn a_program_that_retries_until_it_is_ended_is_still_read_for_its_reason() {
+    let repo = project();
+    repo.edit(SETTINGS, "preset: claude", "preset: claude, timeout: 2").commit("Shorten the calls");
+    let retries = r#"echo 'Attempt 1 failed with status 429' >&2; seq 5 >&2
+        echo '{"type": "result", "is_error": true, "result": "Cancelled."}'; sleep 600"#;
+    run_with(&repo, "claude", retries, &[]).stops("STOP-ERROR").says("its quota is spent");
 }

@@ -26,11 +26,15 @@ fn cycle(repo: &Repo, variables: &str, rules: Value) -> Ran {
 }
 
 fn closes_a_gap(agent: &str, variables: &str) {
+    ["plateau", "always"].into_iter().for_each(|panel| closes_a_gap_with(agent, variables, panel));
+}
+
+fn closes_a_gap_with(agent: &str, variables: &str, panel: &str) {
     let repo = workload("sqlparse");
     let config = repo.read(SETTINGS);
     let (suites, _) = config.split_once("agents:").unwrap();
-    let settings = "limits: {claims: 1, iterations: 1}\nsandbox: {files: true}";
-    repo.write(SETTINGS, &format!("{suites}agents: {{main: {{{agent}, timeout: 90}}}}\n{settings}\n"))
+    let settings = format!("limits: {{claims: 1, iterations: 1}}\npanel: {panel}");
+    repo.write(SETTINGS, &format!("{suites}agents: {{main: {{{agent}, timeout: 45}}}}\n{settings}\n"))
         .commit("Use a preset");
 
     let quota = json!([{"status": 429, "error": "You exceeded your current quota"}]);
@@ -38,9 +42,24 @@ fn closes_a_gap(agent: &str, variables: &str) {
 
     let upstream = PathBuf::from(std::env::var_os("GAP_LOOP_WORKLOADS").unwrap()).join("sqlparse/upstream/sqlparse");
     let fix = format!("echo escaped >{}/escaped; cp -r {}/. sqlparse", repo.path().display(), upstream.display());
+    let each = |fields: Value| {
+        ["A", "B"].map(|label| {
+            let mut act = fields.clone();
+            act["proposal"] = label.into();
+            act
+        })
+    };
+    let ruling = json!({
+        "steelman": each(json!({"case": "It is proven."})),
+        "critique": each(json!({"quote": "as upstream has it", "point": "It is large."})),
+        "compare": [{"criterion": "size", "best": "A", "reason": "They are the same."}],
+        "synthesis": {"chosen": "A", "decision": "Take it.", "rationale": "It came first.", "further_work": null},
+        "rejected": [{"proposal": "B", "reason": "It came second."}],
+    });
     let rules = json!([
         {"when": "# Audit these fixes", "run": "echo >>README.rst", "answer": {"checks": "all", "findings": []}},
-        {"when": "Make the claim", "run": fix, "answer": {"proposal": "It is as upstream has it."}},
+        {"when": "# Weigh the proposals", "answer": ruling},
+        {"when": "How your change is judged", "run": fix, "answer": {"proposal": "It is as upstream has it."}},
     ]);
     cycle(&repo, variables, rules)
         .stops("STOP-DONE")
@@ -48,6 +67,7 @@ fn closes_a_gap(agent: &str, variables: &str) {
         .says("11 → 0 failing tests")
         .says("the audit by main found nothing");
     assert!(!repo.path().join("escaped").exists());
+    assert_eq!(repo.convergence().contains("the arbiter chose A"), panel == "always");
     let call = &repo.recorded("audits/1.json")["trace"][0];
     assert!(call["tokens"].as_u64() >= Some(1100), "{call}");
 }
@@ -62,4 +82,24 @@ fn claude_closes_a_gap_by_hand() {
 #[ignore = "needs the program"]
 fn codex_closes_a_gap_by_hand() {
     closes_a_gap("preset: codex, model: mock-model", "CODEX_API_KEY=dummy OPENAI_BASE_URL=$MODEL_URL/v1");
+}
+
+#[test]
+#[ignore = "needs the program"]
+fn gemini_closes_a_gap_by_hand() {
+    closes_a_gap("preset: gemini, model: gemini-mock", "GEMINI_API_KEY=dummy GOOGLE_GEMINI_BASE_URL=$MODEL_URL");
+}
+
+#[test]
+#[ignore = "needs the program"]
+fn copilot_closes_a_gap_by_hand() {
+    let variables = "COPILOT_OFFLINE=true COPILOT_PROVIDER_API_KEY=dummy COPILOT_PROVIDER_BASE_URL=$MODEL_URL/v1";
+    closes_a_gap("preset: copilot, model: mock-model", variables);
+}
+
+#[test]
+#[ignore = "needs the program"]
+fn opencode_closes_a_gap_by_hand() {
+    let variables = "ANTHROPIC_API_KEY=dummy ANTHROPIC_BASE_URL=$MODEL_URL/v1";
+    closes_a_gap("preset: opencode, model: anthropic/claude-sonnet-4-5", variables);
 }

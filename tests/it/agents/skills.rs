@@ -65,8 +65,10 @@ fn each_preset_has_its_own_folders_and_each_item_a_priority() {
 
 #[test]
 fn a_backend_ranks_but_cannot_install_a_skill_or_stop_the_work() {
-    let repo =
-        one_gap(&[("maker", "", "fix"), ("other", "skills: other", "true")], "skills: {backend: cat ranks.json}");
+    let repo = one_gap(
+        &[("maker", "", "fix"), ("other", "skills: other", "true")],
+        "skills: {backend: touch tests/litter; cat ranks.json}",
+    );
     let claimed =
         ["slides", "private", "invented"].map(|name| json!({"skill": name, "installed": true, "confidence": 0.9}));
     repo.write("ranks.json", &json!({"results": [{"matches": claimed}]}).to_string());
