@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::{Cycle, attempt::Task, journal::Ended};
 use crate::{
     host::{
-        git::{Content, Repo},
+        git::{Content, Repo, remove},
         secrets,
     },
     model::{
@@ -108,8 +108,10 @@ impl Parcel {
         let path = folder.join(format!("lane-{number}-of-{count}.bundle"));
         let written = || {
             fs::create_dir_all(&folder)?;
+            // Left by a lane that was killed.
+            remove(&repo.common_dir().join(format!("{reference}.lock")))?;
             repo.set_reference(&reference, &repo.commit(&tree, &[], "The work of one lane\n")?)?;
-            repo.git(&["bundle", "create", "--quiet", &path.to_string_lossy(), &reference])?;
+            repo.bundle(&path, std::slice::from_ref(&reference))?;
             repo.git(&["update-ref", "-d", &reference]).map(drop)
         };
         written().with_context(|| format!("could not write {}", path.display()))

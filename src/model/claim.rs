@@ -148,7 +148,7 @@ pub enum Class {
 #[serde(try_from = "Vec<String>", into = "Vec<String>")]
 pub struct Globs {
     patterns: Vec<String>,
-    /// The patterns that name one file or folder. Most do, and compiling thousands of them is slow.
+    /// The patterns that name one file or folder, in order. Most do, and compiling thousands of them is slow.
     plain: Vec<String>,
     set: GlobSet,
 }
@@ -162,7 +162,7 @@ impl Globs {
         let (mut set, mut plain) = (GlobSetBuilder::new(), Vec::new());
         for pattern in patterns.iter().map(|pattern| bare(pattern)) {
             let name = pattern.strip_suffix("**").filter(|folder| folder.ends_with('/')).unwrap_or(pattern);
-            if patterns.len() <= FEW && !name.contains(SPECIAL) {
+            if !name.contains(SPECIAL) {
                 plain.push(name.to_owned());
                 continue;
             }
@@ -170,6 +170,7 @@ impl Globs {
                 set.add(GlobBuilder::new(form).literal_separator(true).build()?);
             }
         }
+        plain.sort_unstable();
         Ok(Self { patterns, plain, set: set.build()? })
     }
 
@@ -187,10 +188,9 @@ impl Globs {
     }
 
     pub fn matches(&self, path: &str) -> bool {
-        let is_within = |name: &String| {
-            path.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with('/') || name.ends_with('/'))
-        };
-        self.plain.iter().any(is_within) || self.set.is_match(path)
+        let mut names = path.match_indices('/').flat_map(|(at, _)| [&path[..at], &path[..=at]]).chain([path]);
+        (!self.plain.is_empty() && names.any(|name| self.plain.binary_search_by(|own| own.as_str().cmp(name)).is_ok()))
+            || (!self.set.is_empty() && self.set.is_match(path))
     }
 
     /// For each pattern, how every path that it matches starts.
@@ -200,8 +200,6 @@ impl Globs {
 }
 
 const SPECIAL: [char; 7] = ['*', '?', '[', ']', '{', '}', '\\'];
-/// Up to this many patterns are quicker to try one by one.
-const FEW: usize = 16;
 
 fn bare(pattern: &str) -> &str {
     pattern.trim_start_matches("./").trim_matches('/')
@@ -224,5 +222,31 @@ impl TryFrom<Vec<String>> for Globs {
 impl From<Globs> for Vec<String> {
     fn from(globs: Globs) -> Self {
         globs.patterns
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            rng_seed: proptest::test_runner::RngSeed::Fixed(8),
+            failure_persistence: None,
+            ..ProptestConfig::default()
+        })]
+
+        #[test]
+        fn plain_patterns_match_as_compiled_ones_do(
+            patterns in prop::collection::vec(r"[ab]{1,2}(/[ab]){0,2}(/\*\*)?", 1..4),
+            path in "[ab]{1,2}(/[ab]){0,3}",
+        ) {
+            let compiled = Globs::new(patterns.iter().map(|pattern| pattern.replace('a', "[a]").replace('b', "[b]"))).unwrap();
+            let plain = Globs::new(&patterns).unwrap();
+            prop_assert_eq!(plain.matches(&path), compiled.matches(&path));
+            prop_assert!(!plain.matches(&path) || plain.starts().any(|start| path.starts_with(start)));
+        }
     }
 }

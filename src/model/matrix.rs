@@ -156,8 +156,17 @@ impl Measured {
         let Some(Probe::Findings { rule, paths }) = claim.live_probe() else { return Vec::new() };
         let findings = self.reading.findings();
         let first = findings.partition_point(|finding| &finding.rule < rule);
-        let of_rule = findings[first..].iter().take_while(|finding| &finding.rule == rule);
-        of_rule.filter(|finding| paths.is_empty() || paths.matches(&finding.place.path)).collect()
+        let of_rule = &findings[first..findings.partition_point(|finding| &finding.rule <= rule)];
+        if paths.is_empty() {
+            return of_rule.iter().collect();
+        }
+        // A rule with many findings has many claims, so each looks only where its own paths could be.
+        let near = |start| {
+            let first = of_rule.partition_point(|finding| finding.place.path.as_str() < start);
+            (first..of_rule.len()).take_while(move |&at| of_rule[at].place.path.starts_with(start))
+        };
+        let near: BTreeSet<_> = paths.starts().flat_map(near).collect();
+        near.into_iter().map(|at| &of_rule[at]).filter(|finding| paths.matches(&finding.place.path)).collect()
     }
 
     fn standing_of_tests(&self, claim: &Claim, patterns: &[String]) -> Standing {

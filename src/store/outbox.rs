@@ -64,13 +64,11 @@ pub fn write(folder: &Path, repo: &Repo, manifest: &Manifest, report: &Report) -
             }
         }
         let bundle = std::path::absolute(folder.join(BUNDLE))?;
-        // A run that was killed may have left git's lock.
-        remove(&bundle.with_added_extension("lock"))?;
-        if wanted.is_empty() {
+        // With no remote, each bundle would hold all past cycles, for an outbox that never leaves the clone.
+        if wanted.is_empty() || (folder.starts_with(repo.common_dir()) && !repo.has_origin()) {
             remove(&bundle)?;
         } else {
-            let create = ["bundle", "create", "--quiet", &bundle.to_string_lossy()].map(String::from);
-            repo.git(&[&create[..], &wanted, &known].concat())?;
+            repo.bundle(&bundle, &[wanted, known].concat())?;
         }
         replace(&folder.join(REPORT), secrets::redact(&serde_json::to_string(report)?).as_bytes())?;
         Ok(replace(&folder.join(MANIFEST), &serde_json::to_vec_pretty(manifest)?)?)

@@ -8,6 +8,7 @@ use git2::{Signature, Sort};
 use super::{
     Repo,
     objects::{find, tree_id},
+    remove,
 };
 use crate::model::ids::{CommitId, TreeId};
 
@@ -88,6 +89,14 @@ impl Repo {
             walk.collect::<Result<Vec<_>, _>>()?
         };
         ids.iter().map(|id| self.find_commit(&CommitId::new(id.to_string()))).collect()
+    }
+
+    /// Replaces the file whole.
+    pub fn bundle(&self, path: &Path, revisions: &[String]) -> Result<()> {
+        // A run that was killed may have left git's lock.
+        remove(&path.with_added_extension("lock"))?;
+        let create = ["bundle", "create", "--quiet", &path.to_string_lossy()].map(String::from);
+        self.git(&[&create[..], revisions].concat()).map(drop)
     }
 
     /// Checks and adds the objects of a bundle that is not trusted, and gives its commits. No reference moves.

@@ -104,6 +104,10 @@ impl Repo {
         self.resolve(&format!("refs/heads/{name}"))
     }
 
+    pub fn has_origin(&self) -> bool {
+        self.library().find_remote("origin").is_ok()
+    }
+
     /// Where the branch was on `origin` when it was last fetched.
     pub fn remote_branch(&self, name: &str) -> Option<CommitId> {
         self.resolve(&format!("refs/remotes/origin/{name}"))

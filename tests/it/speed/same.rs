@@ -7,14 +7,15 @@ use proptest::{
 
 use crate::support::Repo;
 
-const FILES: [&str; 3] = ["a", "src/b", "src/c"];
+/// The last is a helper of the probes, so an edit of it may loosen the rules.
+const FILES: [&str; 4] = ["a", "src/b", "src/c", ".gap-loop/claims/cli/probes/helper"];
 /// The exit status that a probe takes from its file.
 const STATUSES: [&str; 5] = ["0", "0", "1", "3", "9"];
 
 /// For each claim: its file, whether it declares that as its `inputs`, is closed, and has a trap.
 type Claims = Vec<(usize, bool, bool, bool)>;
 
-fn project(claims: &Claims, start: [usize; 3]) -> Repo {
+fn project(claims: &Claims, start: [usize; 4]) -> Repo {
     let repo = Repo::scripted();
     repo.append(".gap-loop/config.yaml", "  all:\n    run: grep -q 0 src/b\n    report: exit\n    inputs: src\n");
     repo.append(".gap-loop/config.yaml", "    harness: test $(cat src/c) != 1\n");
@@ -33,13 +34,13 @@ fn project(claims: &Claims, start: [usize; 3]) -> Repo {
 }
 
 proptest! {
-    #![proptest_config(Config { cases: 6, max_shrink_iters: 0, rng_seed: RngSeed::Fixed(8), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(Config { cases: 8, max_shrink_iters: 0, rng_seed: RngSeed::Fixed(8), failure_persistence: None, ..Config::default() })]
 
     #[test]
     fn cached_and_sharded_results_equal_plain_ones(
-        claims in prop::collection::vec((0..3usize, any::<bool>(), any::<bool>(), any::<bool>()), 1..6),
-        start in prop::array::uniform3(0..5usize),
-        edits in prop::collection::vec((0..3usize, 0..5usize, any::<bool>(), any::<bool>()), 3),
+        claims in prop::collection::vec((0..4usize, any::<bool>(), any::<bool>(), any::<bool>()), 1..6),
+        start in prop::array::uniform4(0..5usize),
+        edits in prop::collection::vec((0..4usize, 0..5usize, any::<bool>(), any::<bool>()), 3),
         count in 2..4usize,
     ) {
         let repo = project(&claims, start);
