@@ -60,7 +60,8 @@ fn conclude(cycle: &mut Cycle) -> Result<Report> {
     let mut goal = steer::goal(cycle, has_work(cycle)?)?;
     let (mut report, mut measures) = assess(cycle, &goal)?;
     // Success rests on a matrix of the very commit, which no candidate has had a part in.
-    if steer::policy(cycle).is_done(&measures) && cycle.activity.staged > 0 {
+    let is_fresh = cycle.activity.staged == 0 && cycle.staging.tip.matrix.second_hand.is_empty();
+    if steer::policy(cycle).is_done(&measures) && !is_fresh {
         let staging = &mut cycle.staging;
         staging.judge.bench.progress.say("measuring the result afresh");
         staging.judge.bench.wipe()?;

@@ -84,7 +84,8 @@ pub fn run(project: &Project, options: &Options, progress: &Progress) -> Result<
         Part::Whole => {}
     }
     let mut report = sides.judge(options, adopts)?;
-    report.notes.extend(head_bench.disagreements());
+    let notes = own_bench.iter().chain([head_bench]).flat_map(Bench::disagreements);
+    report.notes.extend(notes.collect::<BTreeSet<_>>());
     let reused = head_bench.reused() + own_bench.as_ref().map_or(0, Bench::reused);
     if reused > 0 {
         progress.say(&format!("{} came from the cache; --no-cache measures everything", count(reused, "result")));

@@ -216,8 +216,8 @@ impl Gate<'_> {
         Ok(head)
     }
 
-    /// No claim closes on a cached verdict, or on its `inputs` alone.
-    fn verify_closes(&self, base: &Known, head: &mut Known, author: Author) -> Result<()> {
+    /// No claim closes on a cached verdict, or on its `inputs` alone: neither its GREEN nor the RED before it.
+    fn verify_closes(&self, base: &mut Known, head: &mut Known, author: Author) -> Result<()> {
         let closes = |claim: &&Claim| match author.target() {
             Some(_) => {
                 claim.is_gap()
@@ -230,6 +230,9 @@ impl Gate<'_> {
             }
         };
         let closing = Selection::of(head.rules().claims.values().filter(closes));
+        let doubted = closing.checks(base.rules()).into_iter().filter(|check| base.matrix.second_hand.contains(check));
+        let doubted = doubted.collect();
+        self.base_bench.verify(base, &doubted)?;
         self.head_bench.verify(head, &closing)
     }
 

@@ -110,6 +110,14 @@ fn no_claim_closes_on_its_inputs_alone() {
 }
 
 #[test]
+fn a_red_that_only_its_inputs_gave_is_no_proof_for_a_close() {
+    let repo = Repo::scripted();
+    repo.claim("A", "open", "test -e a -o -e greeting.txt", &["inputs: a"]).commit("Start");
+    repo.write("a", "").edit(Repo::LEDGER, "open", "closed");
+    repo.gate().says("they give RED, and the whole tree gives GREEN").says("never seen RED");
+}
+
+#[test]
 fn a_trap_starts_while_slower_probes_run_and_cannot_spoil_their_tree() {
     let repo = Repo::scripted();
     repo.counter("unused");
