@@ -41,7 +41,8 @@ fn every_link_leads_somewhere_and_the_readme_leads_to_every_page() {
             let (file, anchor) = link.split_once('#').unwrap_or((&link, ""));
             let here = Path::new(ROOT).join(&page);
             let target = if file.is_empty() { here } else { here.with_file_name(file) };
-            let is_there = || target.exists() && (anchor.is_empty() || anchors(&read(&target)).contains(&anchor.into()));
+            let is_there =
+                || target.exists() && (anchor.is_empty() || anchors(&read(&target)).contains(&anchor.into()));
             if !link.starts_with("https://") && !is_there() {
                 broken.push(format!("{page}: {link}"));
             }
@@ -65,7 +66,8 @@ fn every_command_is_listed_and_every_example_has_flags_that_exist() {
         let words: Vec<_> = example.split_whitespace().collect();
         let own = help(&words[..1]);
         let usage = if own.contains("Commands:") { help(&words[..2]) } else { own };
-        for flag in words.iter().take_while(|word| !word.starts_with(['\'', '"'])).filter(|word| word.starts_with("--")) {
+        for flag in words.iter().take_while(|word| !word.starts_with(['\'', '"'])).filter(|word| word.starts_with("--"))
+        {
             assert!(usage.contains(flag.split('=').next().unwrap()), "gap-loop {example}: there is no {flag}");
         }
     }
@@ -94,7 +96,8 @@ fn every_key_input_and_output_is_described() {
 fn each_faults_test_exists() {
     let tests = Command::new(std::env::current_exe().unwrap()).arg("--list").output().unwrap().stdout;
     let (tests, page) = (String::from_utf8(tests).unwrap(), read("docs/faults.md"));
-    let rows: Vec<_> = page.lines().filter(|line| line.split('|').nth(1).is_some_and(|n| n.trim().parse::<u8>().is_ok())).collect();
+    let rows: Vec<_> =
+        page.lines().filter(|line| line.split('|').nth(1).is_some_and(|n| n.trim().parse::<u8>().is_ok())).collect();
     assert_eq!(rows.len(), 30);
     for name in rows.iter().flat_map(|row| row.rsplit('|').nth(1).unwrap().split('`').skip(1).step_by(2)) {
         assert!(tests.contains(&format!("::{name}: test")), "there is no test {name}");

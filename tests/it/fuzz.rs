@@ -5,6 +5,7 @@ use std::{env, fs, panic, path::Path};
 
 use fastrand::Rng;
 use gap_loop::{
+    ceremony::claimify,
     gate::strict,
     host::secrets,
     model::{
@@ -127,6 +128,8 @@ fn any_ledger_that_is_read_can_have_its_claims_closed() {
 #[test]
 fn peoples_text_is_parsed_and_stays_text() {
     fuzz_text("# Gaps\n\n## A: one\n\ntext\n```\n## B\n```\n### 2. Two\n", |text| !prose::sections(text).is_empty());
+    let spec = "# Tool\n\n## Requirements\nIt must read:\n- CSV, e.g. `a.csv`\n  1. [ ] fast!\n\n| a | b |\n|-|-|\n| It shall | exit 2. |\n";
+    fuzz_text(spec, |text| !claimify::prose::document("spec.md", text).requirements.is_empty());
     let comment =
         "/gap-loop defer A \"not now\"\n> /gap-loop park B\n\n/Gap-Loop approve 0123456789abcdef0123456789abcdef\n";
     fuzz_text(comment, |text| !command::parse(text).is_empty());

@@ -57,6 +57,8 @@ pub fn rounds(sitting: &mut Sitting, synthesis: Option<String>) -> Result<Ending
     }
     let best = sitting.outcome.best.as_ref().map_or(&sitting.task.tip, |best| &best.judgement.head);
     let left = best.matrix.standing(&claim).filter(|standing| standing.verdict != Verdict::Green);
-    sitting.clerk.notes.extend(left.map(|standing| format!("still {}: {}", standing.verdict, standing.detail)));
+    sitting.clerk.notes.extend(left.map(|standing| {
+        format!("still {}: {}", standing.verdict, standing.detail).trim_end_matches([':', ' ']).to_owned()
+    }));
     Ok(Ending::MaxRounds)
 }
