@@ -17,7 +17,7 @@ use crate::{
         text::{count, some_of},
         verdict::{GateResult, Verdict},
     },
-    probe::{Known, Parts, Subject},
+    probe::{Known, Parts, Selection, Subject},
     store::{
         amend::{Amendment, Writes},
         drafts::Draft,
@@ -79,6 +79,10 @@ fn judge(staging: &mut Staging, from: &TreeId, drafts: &[Draft]) -> Result<Judge
     let rules = Rules::load_with(Files::Tree(repo, &tree), &tip.rules.prefix, tip.rules.config.clone())?;
     let subject = Subject { tree, near: tip.near.clone(), rules: Arc::new(rules) };
     let mut judgement = staging.judge.gate().judge(&mut staging.tip, subject, Author::Loop, None)?;
+    // A claim may enter as closed, which its `inputs` alone must not decide.
+    let rules = judgement.head.subject.rules.clone();
+    let own = Selection::of(drafts.iter().map(|draft| &rules.claims[&draft.id()]));
+    staging.judge.bench.verify(&mut judgement.head, &own)?;
     let again = Parts { claims: drafts.iter().map(Draft::id).collect(), ..Parts::default() };
     let reruns = staging.tip.rules().config.limits.reruns;
     (0..reruns).try_for_each(|_| flaky::rerun(staging.judge.bench, &mut judgement.head, again.clone()))?;

@@ -23,6 +23,8 @@ pub struct Budget {
     for_audit: Amount,
     /// What was left of the day's budget when the cycle began.
     of_day: Amount,
+    /// Whether no cycle could have more, on this day or another.
+    is_ample: bool,
     lanes: usize,
     meter: Arc<Mutex<Meter>>,
 }
@@ -38,6 +40,8 @@ struct Amount {
 struct Meter {
     /// A call counts from when it is granted.
     used: Amount,
+    /// The dollars of each call that is still running.
+    promised: Vec<f64>,
     /// What the state does not know of yet.
     unsaved: (Spend, Duration),
 }
@@ -72,7 +76,17 @@ impl Budget {
             dollars: limits.daily.dollars - day.spend.dollars.max(earlier.dollars),
             seconds: limits.daily.minutes * 60.0 - day.seconds,
         };
-        Self { last_call: started + time, whole, for_audit, of_day, lanes: limits.lanes, meter: Arc::default() }
+        let is_ample = day.spend.calls + earlier.calls == 0
+            || (of_day.dollars >= whole.dollars && of_day.seconds >= whole.seconds);
+        Self {
+            last_call: started + time,
+            whole,
+            for_audit,
+            of_day,
+            is_ample,
+            lanes: limits.lanes,
+            meter: Arc::default(),
+        }
     }
 
     /// Leaves only one job's part of what sculptors may take. The parts add up to no more than the whole.
@@ -119,17 +133,32 @@ impl Budget {
         self.left(role, self.meter().used).is_some()
     }
 
-    /// Follow it with [`Self::charge`].
+    /// Follow it with [`Self::settle`].
     pub fn grant(&self, role: Role) -> Option<Grant> {
         let mut meter = self.meter();
         let left = self.left(role, meter.used)?;
+        let at_once = if role == Role::Auditor { 1 } else { self.lanes.saturating_sub(meter.promised.len()).max(1) };
+        let dollars =
+            Some((left.dollars - meter.promised.iter().sum::<f64>()) / at_once as f64).filter(|&it| it > 0.0)?;
         meter.used.calls += 1.0;
-        let at_once = if role == Role::Auditor { 1.0 } else { self.lanes as f64 };
-        let time = Duration::from_secs_f64(left.seconds);
-        Some(Grant { time, dollars: left.dollars / at_once, is_first: meter.used.calls == 1.0 })
+        meter.promised.push(dollars);
+        Some(Grant {
+            time: Duration::from_secs_f64(left.seconds),
+            dollars,
+            is_first: self.is_ample && meter.used.calls == 1.0,
+        })
     }
 
-    pub fn charge(&self, spend: Spend, elapsed: Duration) {
+    /// A call that was ended before it could say its cost may have spent all that it was granted.
+    pub fn settle(&self, grant: &Grant, spend: Spend, elapsed: Duration, is_cost_lost: bool) {
+        self.charge(spend, elapsed);
+        let mut meter = self.meter();
+        meter.used.dollars += if is_cost_lost { grant.dollars } else { 0.0 };
+        let own = meter.promised.iter().position(|&dollars| dollars == grant.dollars);
+        own.map(|at| meter.promised.swap_remove(at));
+    }
+
+    fn charge(&self, spend: Spend, elapsed: Duration) {
         let mut meter = self.meter();
         meter.used.dollars += spend.dollars;
         meter.used.seconds += elapsed.as_secs_f64();
@@ -165,5 +194,42 @@ impl Cycle<'_> {
         day.spend += spend;
         memory.spend += spend;
         self.activity.spend += spend;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::store::source::Source;
+
+    fn budget(limits: &str, day: Option<&Day>) -> Budget {
+        let text = format!("version: 1\nsuites: {{a: {{}}}}\nlimits: {limits}");
+        let config = Config::parse(&Source::decode("config.yaml", text.as_bytes()).unwrap()).unwrap();
+        Budget::new(Instant::now(), &config, day, Spend::default())
+    }
+
+    fn spend(dollars: f64) -> Spend {
+        Spend { calls: 1, dollars, ..Spend::default() }
+    }
+
+    #[test]
+    fn lanes_are_never_granted_more_than_the_whole() {
+        let budget = budget("{dollars: 8, lanes: 2}", None);
+        let [slow, quick] = [(); 2].map(|()| budget.grant(Role::Sculptor).unwrap());
+        assert_eq!([slow.dollars, quick.dollars], [4.0, 4.0]);
+        budget.settle(&quick, spend(3.0), Duration::ZERO, false);
+        let next = budget.grant(Role::Sculptor).unwrap();
+        assert_eq!(next.dollars, 1.0);
+        budget.settle(&next, spend(0.0), Duration::ZERO, true);
+        assert!(budget.grant(Role::Sculptor).is_none());
+    }
+
+    #[test]
+    fn the_last_of_a_days_money_is_no_full_chance() {
+        let is_first = |dollars| {
+            let day = Day { date: Day::today(), spend: spend(dollars), seconds: 0.0 };
+            budget("{dollars: 10, daily: {dollars: 40}}", Some(&day)).grant(Role::Sculptor).unwrap().is_first
+        };
+        assert_eq!([is_first(30.0), is_first(39.9)], [true, false]);
     }
 }

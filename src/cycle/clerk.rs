@@ -6,7 +6,7 @@ use serde::de::DeserializeOwned;
 
 use super::budget::Budget;
 use crate::{
-    agent::{Answer, Request, Seat, Trouble, brief::fenced},
+    agent::{Answer, Preset, Request, Seat, Trouble, brief::fenced},
     model::{
         ids::ClaimId,
         sentinel::{Sign, Step},
@@ -82,7 +82,10 @@ impl<'a> Clerk<'a> {
         let request = Request { claim: self.claim.as_ref(), brief, time: grant.time, dollars: grant.dollars };
         let label = format!("{} {}", seat.role, seat.name);
         let reply = self.progress.batch(&label, 1).during(self.subject(), || seat.call(&request))?;
-        self.budget.charge(reply.spend, reply.elapsed);
+        let is_cost_lost = reply.spend.unpriced > 0
+            && matches!(reply.trouble, Some(Trouble::TimedOut(_)))
+            && seat.agent.preset.map(Preset::of).is_some_and(Preset::reports_cost);
+        self.budget.settle(&grant, reply.spend, reply.elapsed, is_cost_lost);
         let reply = reply.available()?;
         self.trace.push(Step {
             agent: seat.name.to_owned(),

@@ -45,6 +45,8 @@ pub fn of(checks: &[Check], rules: &Rules, files: &[TreeFile]) -> Result<HashMap
     }
     let (mut helpers, mut made, mut scopes) = (HashMap::new(), HashMap::new(), HashMap::new());
     let modules: Vec<_> = files.iter().filter(|file| file.is_submodule).map(|file| format!("{}/", file.path)).collect();
+    // These say how git converts what is shown.
+    let attributes: Vec<_> = files.iter().filter(|file| file.path.ends_with(".gitattributes")).collect();
     for (check, (suite, inputs)) in scoped {
         let group = (suite, inputs.patterns());
         if let std::collections::hash_map::Entry::Vacant(place) = made.entry(group) {
@@ -61,8 +63,11 @@ pub fn of(checks: &[Check], rules: &Rules, files: &[TreeFile]) -> Result<HashMap
             shown.retain(|&at| !files[at].is_submodule);
             shown.sort_unstable();
             shown.dedup();
-            let words =
-                shown.iter().map(|&at| &files[at]).map(|file| format!("{:o} {} {}", file.mode, file.id, file.path));
+            let words = shown
+                .iter()
+                .map(|&at| &files[at])
+                .chain(attributes.iter().copied())
+                .map(|file| format!("{:o} {} {}", file.mode, file.id, file.path));
             let name = Digest::of([suite].into_iter().chain(inputs.patterns().iter().map(String::as_str)));
             place.insert(Arc::new(Scope { name, content: Digest::of(words), files: shown }));
         }

@@ -131,7 +131,17 @@ impl<'a> Sitting<'a> {
         let has_traps = self.files.iter().any(|file| file.path.contains(".trap/"));
         let spare =
             (has_traps && !builds && build_caches(&self.files).is_empty()).then(|| self.bench.spare()).transpose()?;
-        let mut matrix = Running { sitting: self, views: views.as_ref(), spare: spare.as_ref() }.all(checks, &scope)?;
+        let running = Running { sitting: self, views: views.as_ref(), spare: spare.as_ref() };
+        // A model wrote each reproducer and nobody has approved it, so none shares a tree with another check.
+        let is_reproducer = |check: &Check| match check {
+            Check::Probe(id) => rules.claims.get(id).is_some_and(|claim| rules.has_reproducer(claim)),
+            _ => false,
+        };
+        let (lone, together): (Vec<_>, Vec<_>) = checks.iter().cloned().partition(is_reproducer);
+        let mut matrix = running.all(&together, &scope)?;
+        for check in lone {
+            matrix.extend(running.all(&[check], &scope)?);
+        }
         matrix.second_hand.extend(checks.iter().filter(|check| scope(check).is_some()).cloned());
         Ok(matrix)
     }

@@ -84,7 +84,7 @@ impl Staging<'_> {
         let is_guarded = |path: &String| {
             self.rules.is_hard_path(path) || (self.rules.inside(path).is_some() && !books.contains(path))
         };
-        // An auditor's reproducer is one more probe, so a new one loosens nothing.
+        // An auditor's reproducer is one more probe and runs alone, so a new one loosens nothing.
         let is_reproducer = |file: &FileChange| file.before.is_none() && self.rules.is_reproducer(&file.path);
         let guarded = change.files.iter().filter(|file| is_guarded(&file.path) && !is_reproducer(file));
         let edits: Vec<_> = guarded.map(|file| file.edit()).collect();

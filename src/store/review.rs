@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::rules::Rules;
 use crate::model::{
+    claim::Claim,
     ids::{ClaimId, Digest},
     sentinel::Alert,
 };
@@ -73,6 +74,11 @@ pub fn reproducer_path(finding: &str) -> String {
 }
 
 impl Rules {
+    pub fn has_reproducer(&self, claim: &Claim) -> bool {
+        claim.script().is_some_and(|script| script.contains("audit-"))
+            && self.script_path(claim).is_some_and(|path| self.is_reproducer(&path))
+    }
+
     /// Whether the path is one that [`reproducer_path`] gives.
     pub fn is_reproducer(&self, path: &str) -> bool {
         let id = path.strip_suffix(".sh").and_then(|stem| stem.rsplit('-').next()).unwrap_or_default();

@@ -203,7 +203,8 @@ impl Record {
 impl Memory {
     fn file(&self) -> Result<(String, Content)> {
         let mut json = serde_json::to_value(self)?;
-        tidy(&mut json);
+        drop_nulls(&mut json);
+        secrets::redact_json(&mut json);
         Ok((FILE.to_owned(), Content::Bytes(format!("{json:#}\n").into_bytes())))
     }
 
@@ -367,15 +368,13 @@ impl<'r> State<'r> {
     }
 }
 
-/// Drops nulls, and takes secrets out of every text.
-fn tidy(value: &mut serde_json::Value) {
+fn drop_nulls(value: &mut serde_json::Value) {
     use serde_json::Value;
     match value {
-        Value::String(text) => *text = secrets::redact(text).into_owned(),
-        Value::Array(items) => items.iter_mut().for_each(tidy),
+        Value::Array(items) => items.iter_mut().for_each(drop_nulls),
         Value::Object(fields) => {
             fields.retain(|_, field| !field.is_null());
-            fields.values_mut().for_each(tidy);
+            fields.values_mut().for_each(drop_nulls);
         }
         _ => {}
     }

@@ -69,7 +69,7 @@ fn hear(sitting: &mut Sitting, seat: &Seat, answer: Result<Answer<Word>, Lapse>)
         }
         // It may have stopped in the middle of an edit.
         Err(lapse) => {
-            sitting.outcome.is_excused = matches!(lapse, Lapse::CutShort(_));
+            sitting.outcome.is_excused = matches!(lapse, Lapse::CutShort(_)) && sitting.outcome.rounds == 0;
             return (Word::default(), Some(format!("{lapse}, so its edits were discarded")));
         }
     };

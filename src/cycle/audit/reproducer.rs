@@ -62,7 +62,7 @@ pub fn open_gap(cycle: &mut Cycle, finding: &Finding, script: &str) -> Result<Re
             verdict => return Ok(Err(format!("is {verdict}, not RED"))),
         }
     }
-    // It runs beside every suite from now on, so it must disturb none of them.
+    // It is a new file, so it must disturb no linter.
     let judgement = staging.judge.gate().judge(&mut staging.tip, subject, Author::Loop, None)?;
     if judgement.result() != GateResult::Pass {
         return Ok(Err("does not pass the gate".into()));

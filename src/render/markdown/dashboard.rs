@@ -42,10 +42,7 @@ pub fn post(report: &Report, links: &Links) -> Post {
     let fix = |fix: &Fix| [text(&fix.title, 120), text(&fix.evidence, 200), text(&fix.by, 60)];
     page.section("Staged", table(["Fix", "Evidence", "By"], report.fixes.iter().map(fix), ROOM));
     page.section("Parked", tickets(&parked, links));
-    page.section(
-        "Spend",
-        format!("{} over {} in all.", report.spend, count(report.spend.calls as usize, "agent call")),
-    );
+    page.section("Spend", format!("{} in all: {}.", count(report.spend.calls as usize, "agent call"), report.spend));
     let gaps: Vec<_> = report.claims.iter().filter(|claim| claim.status == Status::Open).collect();
     let gap = |c: &&ClaimRow| [code(&c.id), text(&c.title, 120), text(&c.detail, 120), c.attempts.to_string()];
     page.folded(&count(gaps.len(), "open gap"), table(["Gap", "Claim", "Now", "Attempts"], gaps.iter().map(gap), ROOM));
@@ -107,7 +104,7 @@ fn burndown(history: &[Burndown]) -> String {
     let style = r##"{"xyChart": {"height": 240}, "themeVariables": {"xyChart": {"plotColorPalette": "#4184e4"}}}"##;
     format!(
         "```mermaid\n%%{{init: {style}}}%%\nxychart-beta\n  x-axis \"Cycle\" [{}]\n  y-axis \"Open gaps\" 0 --> {top}\n  bar [{}]\n```\n\n{ends}",
-        series(&|at| at),
+        series(&|at| at + 1),
         series(&|at| history[at].gaps),
     )
 }

@@ -168,3 +168,11 @@ fn a_chain_of_reproducers_ends_at_the_third() {
     (0..2).for_each(|_| _ = repo.run(&["cycle"]).says("it is now the gap"));
     repo.run(&["cycle"]).says("sentinel HIGH [depth]").never_says("it is now the gap");
 }
+
+#[test]
+fn what_a_reproducer_writes_reaches_no_other_check() {
+    let repo = with_reproducer("echo double=abs >>calc.py; exit 1");
+    repo.append(super::SETTINGS, "limits: {jobs: 1}\n").commit("Run one job at a time");
+    let report = repo.json(&["cycle"]);
+    assert_eq!([&report["claims"][1]["verdict"], &report["suites"][0]["failed"]], [&json!("RED"), &json!(0)]);
+}

@@ -62,3 +62,10 @@ fn the_days_budget_holds_in_a_fresh_clone_and_ends_with_the_day() {
         repo.run(&["run"]).stops("STOP-DONE");
     }
 }
+
+#[test]
+fn an_attempt_that_outlasts_the_cycle_counts_once_it_has_had_a_round() {
+    let repo =
+        one_gap(&[("maker", "", "[ ! -f tried ] || sleep 600; touch tried")], "limits: {minutes: 0.2, iterations: 1}");
+    repo.run(&["cycle"]).stops("STOP-HITL").says("so its edits were discarded").says("tests-add is parked");
+}

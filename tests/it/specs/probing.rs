@@ -149,3 +149,12 @@ fn a_person_can_split_a_gap_too() {
     repo.git(&["merge", "-q", "--ff-only", STAGING]);
     repo.run(&["next"]).says("1 gap ready").says("all: waits for REQ-");
 }
+
+#[test]
+fn a_draft_does_not_enter_as_closed_on_its_inputs_alone() {
+    let probe = format!("{PROBES}echo 'test ! -e s.md -a -z \"$TRAP_FIXTURE\"' >$stem.sh");
+    let repo = drafted(&["a"], QUICK, &probe);
+    repo.append(&LEDGER.replace("gaps.", "gaps.draft."), "  inputs: [src/**]\n").commit("Narrow it");
+    approve_and_run(&repo).never_says("STOP-DONE");
+    assert!(repo.show(STAGING, LEDGER).contains("RED at baseline"));
+}

@@ -150,3 +150,11 @@ fn a_candidate_that_does_nothing_for_its_claim_is_refused_before_the_other_check
     repo.run(&["cycle"]).stops("CONTINUE").says("round 3 was refused: [no-progress]");
     assert_eq!(repo.count("FLEET"), 1);
 }
+
+#[test]
+fn a_change_of_gits_attributes_is_a_change_of_the_inputs() {
+    let repo = Repo::scripted();
+    repo.claim("PLAIN", "open", "! grep -q $'\\r' greeting.txt", &["inputs: [greeting.txt]"]).commit("Start");
+    repo.run(&["gate"]).exits(0);
+    repo.write(".gitattributes", "*.txt text eol=crlf\n").gate().exits(1);
+}
