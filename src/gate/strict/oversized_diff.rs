@@ -10,8 +10,8 @@ use crate::model::{
 };
 
 const MOST_FILES: usize = 200;
-const MOST_TEXT_GROWTH: u64 = 1 << 20;
-const MOST_BINARY_BYTES: u64 = 256 << 10;
+const MOST_TEXT_GROWTH: u64 = 1_048_576;
+const MOST_BINARY_BYTES: u64 = 262_144;
 
 pub fn check(change: &Change, max_lines: usize) -> Vec<Objection> {
     let size = |file: &&FileChange| file.added.len() + file.removed.len();

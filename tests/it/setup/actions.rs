@@ -70,7 +70,7 @@ fn a_binary_with_another_checksum_is_not_installed() {
 fn the_linters_accept_all_that_is_shipped_or_generated() {
     const WORKFLOWS: &str =
         "actionlint .github/workflows/*; zizmor --offline --quiet --strict-collection --persona pedantic";
-    let shipped = "hadolint Dockerfile; shellcheck host/install.sh scripts/*";
+    let shipped = "hadolint Dockerfile; shellcheck host/install.sh $(ls scripts/* | grep -v [.]py$)";
     bash(&Repo::unborn(), &format!("cd '{}'; {WORKFLOWS} .github action.yml host; {shipped}", ours(""))).exits(0);
 
     let package = r#"{"devDependencies": {"jest": "1"}}"#;
