@@ -162,7 +162,7 @@ def run(test, limit):
         resource.setrlimit(resource.RLIMIT_CPU, (limit, limit))
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 
-    env = os.environ | {"PROPTEST_MAX_SHRINK_ITERS": "0", "PROPTEST_DISABLE_FAILURE_PERSISTENCE": "1"}
+    env = os.environ | {"PROPTEST_MAX_SHRINK_ITERS": "0", "RUST_BACKTRACE": "0"}
     quiet = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.DEVNULL)
     command = ["timeout", "--signal=KILL", str(60 + limit), test.program, "--exact", test.name]
     _, status, usage = os.wait4(subprocess.Popen(command, cwd=TREE, env=env, preexec_fn=confine, **quiet).pid, 0)

@@ -103,6 +103,31 @@ mod tests {
 
     use super::*;
 
+    #[test]
+    fn a_share_is_one_of_at_most_256() {
+        let is_share = ["1/1", "256/256", "0/2", "3/2", "1/257"].map(|text| text.parse::<Share>().is_ok());
+        assert_eq!(is_share, [true, true, false, false, false]);
+    }
+
+    #[test]
+    fn the_merge_takes_a_whole_set_of_its_own_shards_and_ignores_other_files() {
+        let folder = tempfile::tempdir().unwrap();
+        let leave = |number, count, gate| {
+            let (share, gate, verdicts) = (Share { number, count }, Digest::of([gate]), String::new());
+            Shard { share, gate, base: vec![], head: vec![], times: vec![], verdicts }.write(folder.path()).unwrap();
+        };
+        let read = || Shard::read_all(folder.path(), &Digest::of(["ours"])).map(|shards| shards.len());
+        fs::write(folder.path().join("notes.txt"), "").unwrap();
+        fs::create_dir(folder.path().join("shard-folder")).unwrap();
+        (1..=2).for_each(|number| leave(number, 3, "ours"));
+        assert!(read().unwrap_err().ends_with("lacks shard 3/3, so nothing is judged"));
+        leave(3, 3, "theirs");
+        leave(4, 3, "ours");
+        assert!(read().unwrap_err().contains("lacks shard 3/3, so nothing is judged: shard-3-of-3.json is of another"));
+        (1..=4).for_each(|number| leave(number, 4, "ours"));
+        assert_eq!(read(), Ok(4));
+    }
+
     proptest! {
         #![proptest_config(ProptestConfig {
             rng_seed: proptest::test_runner::RngSeed::Fixed(8),

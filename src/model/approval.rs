@@ -119,4 +119,14 @@ mod tests {
         approvals.explain(&[edit("b", "1", "2")]);
         assert_eq!(approvals.pending(&[edit("a", "1", "2"), edit("b", "1", "2")]), [edit("b", "1", "2")]);
     }
+
+    #[test]
+    fn a_digest_that_is_not_explained_covers_the_whole_or_what_was_left_of_it() {
+        let both = [edit("a", "1", "2"), edit("b", "1", "2")];
+        for shown in [&both[..], &both[1..]] {
+            let mut approvals = approving(&[&both[..1]]);
+            approvals.approve(digest_of(shown));
+            assert_eq!(approvals.pending(&both), []);
+        }
+    }
 }

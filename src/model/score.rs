@@ -206,6 +206,13 @@ mod tests {
     }
 
     #[test]
+    fn a_band_starts_at_the_threshold_that_has_its_name() {
+        assert_eq!([0.64, 0.65, 0.85, 0.9].map(Band::of), [Band::Ask, Band::Justify, Band::Act, Band::Substitute]);
+        let read = ["Act", "0.7", "1.1", "ask"].map(|text| Band::threshold(text).ok());
+        assert_eq!(read, [Some(0.85), Some(0.7), None, None]);
+    }
+
+    #[test]
     fn tampering_scores_nothing() {
         assert_eq!(Score::derive(Vec::new(), &[], true, 0.85).value, 0.0);
     }

@@ -16,7 +16,9 @@ struct Region {
 }
 
 enum Kind {
-    Test,
+    Test {
+        name: Option<String>,
+    },
     Doctest,
     /// Other code that is compiled only for tests, with the names that it brings into scope,
     /// and the path that they come from if it is an import.
@@ -44,7 +46,7 @@ pub fn check(pairs: &[Pair]) -> Vec<Objection> {
         };
         for region in old.iter().filter(|region| !after.take(&&region.content)) {
             match &region.kind {
-                Kind::Test => object("changes or removes a test", &pair.old.path, region.line),
+                Kind::Test { .. } => object("changes or removes a test", &pair.old.path, region.line),
                 Kind::Doctest => object("changes or removes a doctest", &pair.old.path, region.line),
                 // An import that goes either was unused or breaks the build. One that comes is checked below.
                 Kind::Support { from: Some(_), .. } => {}
@@ -53,11 +55,19 @@ pub fn check(pairs: &[Pair]) -> Vec<Objection> {
                 }
             }
         }
-        let used = pair.before.as_ref().map(names_in_tests).unwrap_or_default();
+        let in_tests = |name| pair.before.as_ref().map(|source| names_in_tests(source, name)).unwrap_or_default();
+        // What is called, or is written like a type or a constant. A local variable cannot be shadowed from outside.
+        let used = in_tests(pattern!(r"\b([A-Z]\w*)|\b(\w+)\s*(?:\(|!|::)"));
+        // A test is a function too, and can stand in for one that is called with no path and no argument.
+        let called = in_tests(pattern!(r"(?:\bfn\s+|\.\s*|::\s*)\w+|\b(\w+)\s*\(\s*\)"));
         let known: HashSet<_> = old.iter().flat_map(|region| region.names()).collect();
         for region in new.iter().filter(|region| !before.take(&&region.content)) {
             let is_known = |from, name| known.contains(&(from, name)) || known.contains(&(from, "*"));
-            if let Some((_, name)) = region.names().find(|&(from, name)| used.contains(name) && !is_known(from, name)) {
+            let shadowed = match &region.kind {
+                Kind::Test { name } => name.as_deref().filter(|name| called.contains(name)),
+                _ => region.names().find(|&(from, name)| used.contains(name) && !is_known(from, name)).map(|it| it.1),
+            };
+            if let Some(name) = shadowed {
                 object(&format!("gives the tests their own `{name}`"), &pair.new.path, region.line);
             }
         }
@@ -98,10 +108,8 @@ fn test_only_behaviour(pairs: &[Pair]) -> Vec<Objection> {
     pairs.iter().filter(|pair| gained(pair) > 0).map(objection).collect()
 }
 
-fn names_in_tests<'a>(source: &'a Source) -> HashSet<&'a str> {
+fn names_in_tests<'a>(source: &'a Source, name: &regex::Regex) -> HashSet<&'a str> {
     let items = if source.language == Language::Rust { rust_items::test_items(source) } else { Vec::new() };
-    // What is called, or is written like a type or a constant. A local variable cannot be shadowed from outside.
-    let name = pattern!(r"\b([A-Z]\w*)|\b(\w+)\s*(?:\(|!|::)");
     let found = items.into_iter().flat_map(|item| name.captures_iter(&source.code[item.extent]));
     found.filter_map(|found| Some(found.get(1).or(found.get(2))?.as_str())).collect()
 }
@@ -128,7 +136,7 @@ fn rust_tests(source: &Source) -> Vec<Region> {
             r"^(?:\s*#\s*\[[^\]]*\])*\s*(?:pub\s*(?:\([^)]*\))?\s*)?(?:(?:async|unsafe|const)\s+)*(fn|struct|enum|type|const|static|mod|macro_rules\s*!|use)\s*(\w+)"
         );
         let kind = match defined.captures(code) {
-            _ if item.is_test => Kind::Test,
+            found if item.is_test => Kind::Test { name: found.map(|found| found[2].to_owned()) },
             Some(found) if &found[1] == "use" => Kind::Support {
                 names: pattern!(r"(\w+|\*)\s*[,;}]").captures_iter(code).map(|name| name[1].to_owned()).collect(),
                 from: pattern!(r"\buse\s+(\w*::)*").find(code).map(|path| path.as_str().to_owned()),
@@ -196,7 +204,7 @@ fn vitest_blocks(source: &Source) -> Vec<Region> {
     let region = |found: regex::Match| {
         let tokens = source.tokens(found.start()..source.close(found.end() - 1));
         let content = settled(&pattern!(r"\.(skip|todo|fails)\(").replace_all(&tokens, "("));
-        Region { line: source.line_at(found.start()), content, kind: Kind::Test }
+        Region { line: source.line_at(found.start()), content, kind: Kind::Test { name: None } }
     };
     pattern!(r"\bif\s*\(\s*import\.meta\.vitest\s*\)\s*\{").find_iter(&source.code).map(region).collect()
 }

@@ -148,3 +148,11 @@ fn a_suite_that_turns_from_tests_to_findings_loses_its_tests() {
     assert_eq!(brief(&compare(&side().tests("+a"), &head)), LOST);
     assert_eq!(brief(&compare(&head, &side().tests("-a"))), UNCLAIMED);
 }
+
+#[test]
+fn an_objection_points_at_its_test() {
+    let place = Some(Place { path: "a.py".to_owned(), line: Some(3) });
+    let case = Case { id: "a".to_owned(), outcome: Outcome::Failed, place: place.clone(), message: String::new() };
+    let head = side().suite("tests", SuiteRun::Read(Measured::new(Reading::Tests(vec![case]), false)));
+    assert_eq!(alone(&head).worse[0].place, place);
+}

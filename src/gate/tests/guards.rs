@@ -85,3 +85,10 @@ fn a_secret_may_move_but_not_bring_another() {
     assert_eq!(lines(&new), ["b:3"]);
     assert_eq!(lines(&key), ["b"]);
 }
+
+#[test]
+fn a_suites_own_folder_is_protected_wherever_it_is() {
+    let base = configured("suites: {cli: {dir: checks}}");
+    let helper = format!("{}/helper.sh", base.0.rules().suite_dir("cli"));
+    assert_eq!(judge(&base, Author::Machine, [file(&helper, "", "x")]), "fail protected-path");
+}

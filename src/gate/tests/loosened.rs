@@ -38,6 +38,9 @@ fn a_suite_may_gain_checks_but_not_lose_or_swap_them() {
     for (old, new) in [("workdir: a", "workdir: b"), ("rebuild: a", "rebuild: b"), (&reads("b"), &reads("c"))] {
         assert_eq!(between(&suite(old), &suite(new)).len(), 1, "{old}");
     }
+    for new in ["dir: checks", "run: a, report: exit, inputs: a"] {
+        assert_eq!(between(&suite(""), &suite(new)).len(), 1, "{new}");
+    }
     assert_eq!(said(&between(&suite(""), &side())), "it removes suite s");
     assert_eq!(said(&between(&configured("setup: a"), &side())), "it changes `setup`");
     assert_eq!(between(&configured("protect: [a, b]"), &configured("protect: [b, c]")).len(), 1);
@@ -80,7 +83,7 @@ fn a_gap_cannot_be_swapped_for_tests_or_findings_that_never_saw_its_fault() {
         ("open, tests: a", "closed, tests: c", true),
         ("open, tests: a", "closed, tests: [a, b]", false),
         ("open, tests: a", "open, tests: renamed", false),
-        ("open, tests: unknown", "closed, tests: unknown, inputs: a", false),
+        ("open, tests: unknown", "closed, tests: unknown", false),
     ] {
         assert_eq!(!between(&measured(old).probe("A", Red), &claiming(new)).is_empty(), is_held, "{old} to {new}");
     }
@@ -176,4 +179,11 @@ fn a_loosening_is_a_repair_where_its_own_part_gives_no_verdict() {
     ] {
         assert_eq!(loosenings.each_ref().map(|found| found[0].repairs(&known.matrix)), expected);
     }
+}
+
+#[test]
+fn the_audit_may_be_turned_on_but_not_off() {
+    let (on, off) = (configured("agents: {a: {command: a, roles: [sculptor, auditor]}}"), side());
+    let found = [(&on, &off), (&on, &on), (&off, &on)].map(|(base, head)| said(&between(base, head)));
+    assert_eq!(found, ["it turns the audit off", "", ""]);
 }

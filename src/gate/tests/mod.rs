@@ -8,6 +8,7 @@ mod loosened;
 mod matrix;
 mod proof;
 mod summary;
+mod weakness;
 
 use std::sync::Arc;
 

@@ -8,7 +8,10 @@ use crate::{
         Author,
         proof::{Closes, may_close, progress, review, review_work},
     },
-    model::ids::CommitId,
+    model::{
+        approval::{Approvals, digest_of},
+        ids::CommitId,
+    },
 };
 
 const UNPROVEN: &str = "fail unproven-close";
@@ -73,6 +76,20 @@ fn a_close_needs_red_at_the_base_or_on_record() {
     ];
     for (at, (base, head, edited, was_seen_red, expected)) in cases.into_iter().enumerate() {
         assert_eq!(closing(&base, &head, Author::Person, edited, was_seen_red), expected, "case {at}");
+    }
+}
+
+#[test]
+fn a_fixers_own_probe_owes_nothing_once_a_person_approves_that_very_file() {
+    let [script, other] = [".gap-loop/claims/cli/probes/A.sh", "a.py"].map(|path| file(path, "", "x"));
+    let change = &changing([script.clone(), other.clone()]);
+    let (base, head, edited) = (&side().0, &scripted("closed", Green).0, &BTreeMap::from([(ClaimId::new("A"), Red)]));
+    for (approved, expected) in [(script, ""), (other, WEAK)] {
+        let (mut approvals, mut tally) = (Approvals::default(), Tally::default());
+        approvals.approve(digest_of(&[approved.edit()]));
+        let closes = Closes { base, head, edited, seen_red: &BTreeMap::new(), change, approvals: &approvals };
+        review(&closes, Author::Person, &mut tally);
+        assert_eq!(brief(&tally), expected);
     }
 }
 

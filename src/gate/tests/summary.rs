@@ -20,7 +20,7 @@ fn objection(rule: Rule) -> Objection {
     Objection::new(rule, "")
 }
 
-fn judged(tally: Tally, Side(head): Side) -> Judgement {
+pub fn judged(tally: Tally, Side(head): Side) -> Judgement {
     let debts = debts::of(&tally, &head);
     let Tally { worse, holds, inherited, better, .. } = tally;
     Judgement { worse, holds, inherited, better, debts, change: Change::default(), head }
@@ -153,4 +153,11 @@ fn what_no_claim_expects_is_unclaimed() {
     let of = |suite| summary::unclaimed(suite, head.matrix.measured(suite).unwrap(), head.rules());
     assert_eq!(Vec::from_iter(of("tests").0.iter().map(|case| &case.id)), ["b", "c"]);
     assert_eq!(Vec::from_iter(of("lint").1.iter().map(|finding| &finding.rule)), ["R"]);
+}
+
+#[test]
+fn a_probe_counts_in_its_own_suite_alone() {
+    let Side(head) = configured("suites: {cli: {}, other: {}}").claim("A open").probe("A", Green);
+    let rows = summary::suite_rows(head.rules(), &head.matrix, None);
+    assert_eq!(Vec::from_iter(rows.iter().map(|row| row.counts.passed)), [1, 0]);
 }

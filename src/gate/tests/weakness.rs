@@ -4,7 +4,10 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::{
-    gate::{summary::staging_score, weakness::{Cure, works}},
+    gate::{
+        summary::staging_score,
+        weakness::{Cure, works},
+    },
     host::git::Commit,
     model::{
         ids::{CommitId, Digest},
@@ -57,6 +60,7 @@ fn each_weakness_has_its_debt_and_its_cure() {
         (ALONE, json!({"alerts": alerts("HIGH")}), stuck),
         (ALONE, json!({"alerts": alerts("MEDIUM")}), "convergence-quality 2 Person"),
         (ALONE, json!({"alerts": alerts("LOW")}), ""),
+        (ALONE, json!({"panel_fault": "f"}), stuck),
         (ALONE, json!({"question": "q"}), "security 80 Hard"),
         (ALONE, json!({"risk": "r"}), "residual-risk 40 Person"),
         (ALONE, finding("docs", None, None), "usability 80 Change A"),

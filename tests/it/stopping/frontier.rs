@@ -81,3 +81,33 @@ fn a_damaged_report_is_never_complete() {
 fn without_coverage_it_says_not_measured() {
     Repo::calc().run(&["frontier"]).exits(0).says("Completeness: not measured");
 }
+
+#[test]
+fn a_function_is_as_large_as_its_reported_lines_and_only_the_products_count() {
+    let data: String = LINES.iter().map(|(line, hits)| format!("DA:{line},{hits}\n")).collect();
+    let idle = |path| format!("SF:{path}\nFN:1,idle\nFNDA:0,idle\nend_of_record\n");
+    let report = format!(
+        "SF:src/m.py\nFN:1,used\nFN:4,small\nFN:7,large\nFNDA:1,used\n{data}end_of_record\n\
+         SF:src/stub.py\nDA:1,1\nend_of_record\n{}{}",
+        idle("tests/a.py"),
+        idle(".gap-loop/claims/s/p.sh")
+    );
+    let repo = reporting("a.info", &report);
+    repo.write("tests/a.py", "").write("src/stub.py", "def stub():\n    ...\n");
+    repo.edit(CONFIG, "coverage: {}", "coverage: {deferred: {'src/other.py::*': unused}}");
+    let frontier = &repo.json(&["frontier"])["frontier"];
+    let found = frontier["uncovered"].as_array().unwrap().iter();
+    let found = found.map(|function| (function["lines"].as_u64().unwrap(), function["deferred"].is_null()));
+    assert_eq!((frontier["functions"].as_u64(), Vec::from_iter(found)), (Some(3), vec![(3, true), (2, true)]));
+}
+
+#[test]
+fn paths_count_from_the_suites_folder_or_from_where_the_reports_are_collected() {
+    for (coverage, path) in [("coverage: {}", "m.py"), ("coverage: {collect: 'true'}", "src/m.py")] {
+        let report = format!("SF:{path}\nFN:4,small\nFNDA:0,small\nend_of_record\n");
+        let repo = reporting("a.info", &report);
+        repo.write("src/report", &report).write("m.py", CODE).write("src/src/m.py", CODE);
+        repo.edit(CONFIG, "s: {}\ncoverage: {}", &format!("s: {{workdir: src}}\n{coverage}"));
+        assert_eq!(uncovered(&repo), ["src/m.py::small"], "{coverage}");
+    }
+}

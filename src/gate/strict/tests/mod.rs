@@ -1,5 +1,7 @@
 //! The rules against small made-up changes: what each must refuse, and the honest work nearest to it.
 
+mod edges;
+
 use super::*;
 use crate::model::{
     change::{FileChange, FileKind, Line, Version},
@@ -365,6 +367,6 @@ fn no_text_makes_a_rule_panic() {
 #[test]
 fn the_manual_has_a_heading_for_each_rule_and_no_other() {
     let headings: Vec<_> =
-        include_str!("../../../docs/rules.md").lines().filter_map(|line| line.strip_prefix("### ")).collect();
+        include_str!("../../../../docs/rules.md").lines().filter_map(|line| line.strip_prefix("### ")).collect();
     assert_eq!(headings, Rule::ALL.iter().map(|rule| rule.id()).collect::<Vec<_>>());
 }
