@@ -22,10 +22,9 @@ WORK = ROOT / "target/mutants"
 TREE, STATE = WORK / "tree", WORK / "state.json"
 # Files, because the tests clear the environment.
 CHOSEN, REACHED = WORK / "chosen", WORK / "reached"
-TESTS = {
-    "gap_loop": r"(gate|model)::",
-    "it": r"(gate|flaky|rulings|staging|trials::(cheats|honest)|stopping::(frontier|done)|speed::(cache|inputs|shards))::",
-}
+UNIT_TESTS = r"(gate|model)::"
+# These aim at the gate. Others pass through it too, and would only cost time.
+BINARY_TESTS = r"(gate|judging|flaky|rulings|staging|trials::(cheats|honest)|stopping::(frontier|done)|speed::(cache|inputs|shards))::"
 PICK = """
 pub fn pick(function: &str) -> u64 {
     use std::{fs, io::Write, sync::LazyLock};
@@ -113,6 +112,9 @@ def copy_tree(mutants):
     for file in {mutant.file for mutant in mutants}:
         woven, owners[file] = weave(files[file].decode(), [mutant for mutant in mutants if mutant.file == file])
         files[file] = woven.encode()
+    for path in list(TREE.rglob("*")):
+        if path.is_file() and str(path.relative_to(TREE)) not in files:
+            path.unlink()
     for file, content in files.items():
         path = TREE / file
         if not path.exists() or path.read_bytes() != content:
@@ -144,9 +146,9 @@ def build(mutants, results, *command):
         results.update(dict.fromkeys(unviable or sys.exit(ran.stderr), "unviable"))
 
 
-def list_tests(programs):
-    sources = "".join(path.read_text() for path in sorted([*ROOT.glob("src/**/*.rs"), *ROOT.glob("tests/**/*.rs")]))
-    for target, pattern in TESTS.items():
+def list_tests(programs, patterns):
+    sources = "".join(path.read_text() for path in sorted([*TREE.glob("src/**/*.rs"), *TREE.glob("tests/**/*.rs")]))
+    for target, pattern in patterns.items():
         ignored = output(programs[target], "--list", "--ignored").splitlines()
         for line in output(programs[target], "--list").splitlines():
             if re.match(pattern, line) and line not in ignored:
@@ -216,7 +218,7 @@ def main(options, state):
     programs = build(mutants, results, "test", "--no-run", "--lib", "--test", "it")
     if options.build:
         return False
-    reaching = trace([test for test in list_tests(programs) if test.is_unit or options.cap > 0], state["traces"])
+    reaching = trace(list_tests(programs, {"gap_loop": UNIT_TESTS, "it": options.tests}), state["traces"])
 
     kills = Counter((near, results[m.id]) for m in mutants if m.id in results for near in (m.function, m.file))
     counts = Counter(caught=0, unviable=0, excluded=0, left=0)
@@ -240,6 +242,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("only", nargs="?", default="", help="a regular expression for the names of the mutants to try")
     parser.add_argument("--cap", type=float, default=30, help="seconds of tests through the binary, for each mutant")
+    parser.add_argument("--tests", default=BINARY_TESTS, help="a regular expression for those tests")
     parser.add_argument("--build", action="store_true", help="only build")
     options = parser.parse_args()
     WORK.mkdir(parents=True, exist_ok=True)

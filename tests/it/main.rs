@@ -11,6 +11,7 @@ mod fuzz;
 mod gate;
 mod github;
 mod jobs;
+mod judging;
 mod packs;
 #[cfg(target_os = "linux")]
 mod processes;
