@@ -69,7 +69,9 @@ def read_mutant(listed, functions):
     """A mutant of a nested function counts as one of the function around it."""
     file, line = listed["file"], listed["span"]["start"]["line"]
     around = [it for it in functions[file] if it["span"]["start"]["line"] <= line <= it["span"]["end"]["line"]]
-    function = min(around or sys.exit(f"{listed['name']}: not in a function"), key=lambda it: it["span"]["start"]["line"])
+    function = min(
+        around or sys.exit(f"{listed['name']}: not in a function"), key=lambda it: it["span"]["start"]["line"]
+    )
     text = (ROOT / file).read_text()
     lines = [0, *itertools.accumulate(len(line) + 1 for line in text.split("\n"))]
     (start, end), (left, right) = (
@@ -137,7 +139,7 @@ def build(mutants, results, *command):
     while True:
         owners = copy_tree([mutant for mutant in mutants if results.get(mutant.id) != "unviable"])
         flags = ["--quiet", "--message-format=json", "--target-dir", WORK / "target"]
-        ran = subprocess.run(["cargo", *command, *flags], cwd=TREE, capture_output=True, text=True)
+        ran = subprocess.run(["cargo", *command, *flags], cwd=TREE, capture_output=True, text=True, check=False)
         events = [json.loads(line) for line in ran.stdout.splitlines()]
         if ran.returncode == 0:
             return {e["target"]["name"]: e["executable"] for e in events if e.get("profile", {}).get("test")}
@@ -153,7 +155,7 @@ def list_tests(programs, patterns):
         for line in output(programs[target], "--list").splitlines():
             if re.match(pattern, line) and line not in ignored:
                 name = line.removesuffix(": test")
-                text = re.findall(rf"fn {name.split('::')[-1]}\(.*?\n}}", sources, re.S)
+                text = re.findall(rf"fn {name.split('::')[-1]}\(.*?\n}}", sources, re.DOTALL)
                 yield Test(digest(name, text), name, programs[target], target != "it")
 
 
@@ -167,7 +169,8 @@ def run(test, limit):
     env = os.environ | {"PROPTEST_MAX_SHRINK_ITERS": "0", "RUST_BACKTRACE": "0"}
     quiet = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.DEVNULL)
     command = ["timeout", "--signal=KILL", str(60 + limit), test.program, "--exact", test.name]
-    _, status, usage = os.wait4(subprocess.Popen(command, cwd=TREE, env=env, preexec_fn=confine, **quiet).pid, 0)
+    process = subprocess.Popen(command, cwd=TREE, env=env, preexec_fn=confine, **quiet)
+    _, status, usage = os.wait4(process.pid, 0)
     return status == 0, usage.ru_utime + usage.ru_stime
 
 
@@ -193,7 +196,9 @@ def hunt(mutant, tests, kills, passed, cap):
     """The first test that fails: unit tests first, then those that caught a neighbour, then the cheapest."""
 
     def order(test):
-        return not test.is_unit, test.seconds / (1 + 9 * kills[mutant.function, test.name] + kills[mutant.file, test.name])
+        return not test.is_unit, test.seconds / (
+            1 + 9 * kills[mutant.function, test.name] + kills[mutant.file, test.name]
+        )
 
     CHOSEN.write_text(mutant.id)
     for test in sorted((test for test in tests if test.id not in passed), key=order):
@@ -227,7 +232,9 @@ def main(options, state):
             counts["unviable" if results[mutant.id] == "unviable" else "caught"] += 1
         elif any(re.search(pattern, mutant.name) for pattern in config["exclude_re"]):
             counts["excluded"] += 1
-        elif test := hunt(mutant, reaching[mutant.function], kills, state["passed"].setdefault(mutant.id, []), options.cap):
+        elif test := hunt(
+            mutant, reaching[mutant.function], kills, state["passed"].setdefault(mutant.id, []), options.cap
+        ):
             results[mutant.id] = test
             kills.update([(mutant.function, test), (mutant.file, test)])
             counts["caught"] += 1

@@ -154,8 +154,8 @@ fn a_candidate_that_closes_its_gap_is_measured_by_the_other_checks_too() {
 #[test]
 fn a_candidate_closes_nothing_on_a_probes_inputs_alone() {
     let repo = with_agent("touch done bad");
-    repo.append(Repo::LEDGER, "  inputs: [done]\n").probe("GAP.sh", "test -f done -a ! -f bad").commit("Start");
-    repo.run(&["cycle"]).says("was refused: [no-progress]");
+    repo.claim("OTHER", "open", "test -f done -a ! -f bad", &["inputs: [done]"]).commit("Start");
+    assert_eq!(repo.json(&["cycle"])["fixes"][0]["closed"], serde_json::json!(["GAP"]));
 }
 
 #[test]
@@ -164,7 +164,9 @@ fn a_probe_that_an_agent_argues_for_is_tried_as_edited_and_waits_for_a_person() 
         r#"echo true >.gap-loop/claims/cli/probes/GAP.sh; echo '{"argument": "It is wrong."}' >"$GAP_LOOP_RESULT""#,
     );
     repo.commit("Start");
-    assert_eq!(repo.json(&["cycle"])["tickets"][0]["kind"], "approval");
+    let report = repo.json(&["cycle"]);
+    assert_eq!(report["tickets"][0]["kind"], "approval");
+    assert!(!report.to_string().contains("part of the probe"), "it is held twice: {report}");
 }
 
 #[test]
@@ -190,4 +192,25 @@ fn both_sides_count_among_what_came_from_the_cache() {
     repo.claim("A", "open", "true", &[]).commit("Start");
     repo.write("a", "").gate().exits(0).never_says("cache");
     repo.gate().exits(0).says("2 results came from the cache");
+}
+
+#[test]
+fn strict_needs_a_base() {
+    Repo::scripted().run(&["gate", "--strict"]).exits(2).says("it needs --base");
+}
+
+#[test]
+fn a_shard_measures_both_sides_and_passes() {
+    let repo = Repo::scripted();
+    repo.claim("A", "open", &repo.counter("runs"), &[]).commit("Start");
+    let outbox = repo.outside().join("shards").display().to_string();
+    assert_eq!(report(repo.write("a", ""), &["--shard", "1/1", "--outbox", &outbox])["result"], "pass");
+    assert_eq!(repo.count("runs"), 2);
+}
+
+#[test]
+fn whoever_brings_the_first_config_cannot_call_a_red_claim_closed() {
+    let repo = Repo::scripted();
+    repo.git(&["commit", "-q", "--allow-empty", "-m", "Start"]);
+    repo.claim("A", "closed", "false", &[]).gate().exits(1).says("A is marked closed, but it is RED");
 }
