@@ -24,7 +24,10 @@ TREE, STATE = WORK / "tree", WORK / "state.json"
 CHOSEN, REACHED = WORK / "chosen", WORK / "reached"
 UNIT_TESTS = r"(gate|model)::"
 # These aim at the gate. Others pass through it too, and would only cost time.
-BINARY_TESTS = r"(gate|judging|flaky|rulings|staging|trials::(cheats|honest)|stopping::(frontier|done)|speed::(cache|inputs|shards))::"
+BINARY_TESTS = (
+    "(gate|judging|flaky|rulings|staging|trials::(cheats|honest)|stopping::(frontier|done)"
+    "|speed::(cache|inputs|shards)|github::matrix)::"
+)
 PICK = """
 pub fn pick(function: &str) -> u64 {
     use std::{fs, io::Write, sync::LazyLock};
@@ -248,7 +251,7 @@ def main(options, state):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("only", nargs="?", default="", help="a regular expression for the names of the mutants to try")
-    parser.add_argument("--cap", type=float, default=30, help="seconds of tests through the binary, for each mutant")
+    parser.add_argument("--cap", type=float, default=math.inf, help="seconds of tests through the binary, for each mutant")
     parser.add_argument("--tests", default=BINARY_TESTS, help="a regular expression for those tests")
     parser.add_argument("--build", action="store_true", help="only build")
     options = parser.parse_args()

@@ -84,5 +84,7 @@ fn a_claim_whose_tests_do_not_run_blocks_unless_it_is_waived_or_set_aside() {
     let naming = |pattern| side().claim(&format!("A open, tests: {pattern}")).tests("+b");
     assert_eq!(brief(&compare(&naming("a"), &naming("a"))), "inherit broken");
     assert_eq!(brief(&compare(&naming("b"), &naming("a"))), "fail broken");
+    assert_eq!(brief(&compare(&naming("a").tests("-a"), &naming("a").tests("+a2"))), "");
+    assert_eq!(brief(&compare(&naming("c").tests("-c +b"), &naming("a").tests("+c +b"))), "fail broken, hope tests");
     assert_eq!(brief(&alone(&naming("a").unread("tests", Broken))), "fail broken");
 }

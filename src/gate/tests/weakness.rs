@@ -83,7 +83,7 @@ fn each_weakness_has_its_debt_and_its_cure() {
 
 #[test]
 fn a_remedy_names_the_claim_to_work_on() {
-    for (gap, expected) in [(None, "Mend it, "), (Some("OPEN"), "Close OPEN, ")] {
+    for (gap, expected) in [(None, "Have an agent rework it, "), (Some("OPEN"), "Close OPEN, ")] {
         let (commits, memory) = fixed("agent main", finding("docs", gap, None));
         let remedy = works(&commits, &memory)[0].weaknesses(staged(ALONE).0.rules()).remove(0).debt.remedy;
         assert!(remedy.starts_with(expected), "{remedy}");
