@@ -251,7 +251,9 @@ def main(options, state):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("only", nargs="?", default="", help="a regular expression for the names of the mutants to try")
-    parser.add_argument("--cap", type=float, default=math.inf, help="seconds of tests through the binary, for each mutant")
+    parser.add_argument(
+        "--cap", type=float, default=math.inf, help="seconds of tests through the binary, for each mutant"
+    )
     parser.add_argument("--tests", default=BINARY_TESTS, help="a regular expression for those tests")
     parser.add_argument("--build", action="store_true", help="only build")
     options = parser.parse_args()
