@@ -24,7 +24,7 @@ pub use self::{
 };
 use crate::{
     host::git::{Refused, Remote, Update},
-    model::{report::Report, verdict::Stop},
+    model::{decision::Order, report::Report, verdict::Stop},
     store::{STAGING_BRANCH, STATE_BRANCH, outbox::Outbox, project::Project, rules::Rules, state::State},
 };
 
@@ -54,8 +54,8 @@ pub fn run(
         let rescued = rescue::update(repo, outbox, &now).context(REFUSED)?;
         let is_kept = rescued.map_or(Ok(false), |update| push(hub, remote, &[update]))?;
         hub.warn(format!(
-            "someone moved one of gap-loop's branches or closed its pull request while the cycle ran. The next cycle \
-             starts from what they did{}",
+            "someone moved one of gap-loop's branches, closed its pull request or rejected a change while the cycle ran. \
+             The next cycle starts from what they did{}",
             if is_kept { ", and takes up this one's work" } else { "" }
         ));
         Ok(Outcome::Overtaken)
@@ -169,6 +169,12 @@ fn admit(
     if missed_a_decline && (is_finished(&outbox.report) || !updates.is_empty()) {
         return Ok(None);
     }
+    let moves_staging = updates.iter().any(|update| update.branch == STAGING_BRANCH);
+    let decisions = if moves_staging { threads.decisions(hub)? } else { Vec::new() };
+    // The cycle may have staged the very change that has since been rejected.
+    if decisions.iter().any(|it| matches!(it.order, Order::Reject { .. }) && !memory.applied.contains(&it.id)) {
+        return Ok(None);
+    }
     let rules = project.rules_at(&repo.tree_of(&now.base)?)?;
     let rules = rules.with_context(|| format!("{} has no .gap-loop/config.yaml", now.base_branch))?;
     for Update { branch, from, to } in &updates {
@@ -177,7 +183,7 @@ fn admit(
             verify::state(repo, from, to, &Vec::from_iter([&manifest.base].into_iter().chain(&now.staging)))
         } else {
             // The state only explains digests, and cannot lie about them. Its own decisions count for nothing.
-            let approvals = &memory.approvals(&threads.decisions(hub)?);
+            let approvals = &memory.approvals(&decisions);
             verify::Staging { repo, base, from, to, rules: &rules, approvals, pulls: &threads.pulls }.verify()
         };
         verified.context(REFUSED)?;

@@ -133,3 +133,15 @@ fn a_key_that_an_agent_prints_is_neither_shown_nor_stored() {
     cycle(&repo).says("rejected: ***").never_says(KEY);
     assert!(!repo.git(&["log", "--all", "--patch"]).contains(KEY));
 }
+
+#[test]
+fn the_token_of_npm_login_is_hidden_unless_the_config_asks_for_it() {
+    let repo = Repo::scripted();
+    repo.write("../home/.npmrc", &format!("//npm.example/:_authToken=npm_{}\n", "DummyKey0123".repeat(3)));
+    repo.claim("A", "open", "grep -qs authToken ~/.npmrc || exit 1", &[]);
+    let report = repo.json(&["gate"]);
+    let is_confined = report["sandbox"].as_str().unwrap().contains("confined by Landlock");
+    assert_eq!(report["claims"][0]["verdict"], if is_confined { "RED" } else { "GREEN" });
+    repo.append(".gap-loop/config.yaml", "sandbox: {write: [~/.npmrc]}\n");
+    assert_eq!(repo.json(&["gate"])["claims"][0]["verdict"], "GREEN");
+}

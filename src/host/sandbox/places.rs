@@ -33,7 +33,7 @@ pub const AGENT_LOGINS: &str = "
 
 const GIT_CONFIGS: &str = "~/.gitconfig $XDG_CONFIG_HOME/git/config $GIT_CONFIG_GLOBAL";
 
-/// Builds need these, registry passwords and all. They are hidden only if they hold the write token.
+/// Builds need these, registry passwords and all. They are hidden if they hold the write token.
 const REGISTRY_CONFIGS: &str = "
     ~/.npmrc ~/.yarnrc.yml $XDG_CONFIG_HOME/pip/pip.conf ~/.m2/settings.xml ~/.gradle/gradle.properties
     $CARGO_HOME/config.toml $CARGO_HOME/credentials.toml $CARGO_HOME/credentials
@@ -194,6 +194,11 @@ impl<'a> Places<'a> {
         {
             found.extend(self.existing("$CARGO_HOME/credentials.toml $CARGO_HOME/credentials"));
         }
+        // So, most often, does the one that `npm login` leaves.
+        found.extend(self.existing("~/.npmrc").filter(|config| {
+            let text = text(config);
+            secrets::find(&text).is_some() && !text.replace(' ', "").contains("registry=")
+        }));
         found
     }
 }

@@ -172,3 +172,18 @@ fn an_edit_of_a_rejection_revives_no_approval() {
     assert_eq!(scene.nightly().ok().outputs["stop"], "STOP-HITL");
     assert!(scene.open_pulls().is_empty());
 }
+
+#[test]
+fn a_rejection_while_a_cycle_runs_loses_only_the_rejected_change() {
+    let scene = Scene::new(&["migrations/m"]);
+    scene.nightly().ok();
+    let ticket = scene.issue("Approve");
+    scene.github.world().comment(ticket.number, WRITER, &offered(&ticket.body, "approve"));
+    scene.commit("main", "echo bad >src/tests-a.txt; echo 'echo good >src/tests-a.txt' >tools/agent.sh");
+    let cycle = scene.cycle();
+    scene.github.world().comment(ticket.number, WRITER, &offered(&ticket.body, "reject"));
+    assert_eq!(scene.publish(&cycle).ok().outputs["stop"], "CONTINUE");
+    scene.commit("main", "echo true >tools/agent.sh");
+    scene.nightly().ok();
+    assert!(scene.is_fixed("src/tests-a") && !scene.is_fixed("migrations/m"));
+}
