@@ -63,6 +63,9 @@ pub fn run(project: &Project, progress: &Progress) -> Result<Report> {
         let has_entered = |draft: &Entry| promoted.contains(&draft.id) || is_frozen(draft, &on_disk);
         let left = drafts.edit(|draft| (!has_entered(draft)).then(|| draft.clone()), &[])?;
         if left.entries.len() < drafts.entries.len() {
+            if !drafts.entries.iter().any(|draft| promoted.contains(&draft.id)) {
+                report.notes.push(format!("Took the drafts that are claims by now out of {}.", drafts.source.path));
+            }
             let is_spent = left.source.text.trim().is_empty();
             writes.0.push(if is_spent { left.source.with_text(String::new()) } else { left.source });
         }

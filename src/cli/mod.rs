@@ -138,7 +138,10 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
-    let Cli { command, global } = Cli::parse();
+    let Cli { command, global } = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) => return ExitCode::from(output::misuse(&error) as u8),
+    };
     let is_cycle = matches!(command, Command::Cycle(_) | Command::Run(_));
     if matches!(command, Command::Action) && container::is_first_process_as_root() {
         return container::run_unprivileged().unwrap_or_else(|error| global.format.fail(&error, false) as u8).into();

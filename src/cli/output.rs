@@ -11,7 +11,7 @@ use crate::{
         verdict::{GateResult, Stop},
     },
     render::{junit::junit, markdown, terminal},
-    store::problem::Invalid,
+    store::problem::{Invalid, Problem},
 };
 
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
@@ -78,6 +78,16 @@ impl Format {
         let _ = self.show(&report, |_| String::new());
         if invalid.is_some() { Exit::Invalid } else { Exit::Error }
     }
+}
+
+/// For a command line that does not parse. A script that waits for a marker or for JSON still gets it.
+pub fn misuse(error: &clap::Error) -> Exit {
+    let words: Vec<_> = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
+    let is_cycle = words.iter().any(|word| word == "cycle" || word == "run");
+    let is_json = words.join("=").contains("--format=json");
+    let text = error.to_string();
+    let Some(message) = text.strip_prefix("error: ").filter(|_| is_cycle || is_json) else { error.exit() };
+    if is_json { Format::Json } else { Format::Text }.fail(&Problem::new(message.trim_end()).into(), is_cycle)
 }
 
 /// A reader that has seen enough, such as `head`, is no error.

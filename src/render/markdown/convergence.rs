@@ -17,7 +17,11 @@ use crate::model::{
 pub fn convergence(report: &Report) -> String {
     let mut page = Page::default();
     page.push("# Convergence report");
-    page.push(format!("Agents have made {} calls: {}.", report.spend.calls, text(&report.spend.to_string(), 100)));
+    page.push(format!(
+        "Agents have made {}: {}.",
+        crate::model::text::count(report.spend.calls as usize, "call"),
+        text(&report.spend.to_string(), 100)
+    ));
     if let Some(score) = &report.score {
         breakdown(&mut page, score);
         page.push(format!("Its band is `{}`.", Band::of(score.value)));
