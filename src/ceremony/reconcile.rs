@@ -31,18 +31,7 @@ pub fn reconcile(bench: &Bench, known: &Known, memory: &Memory) -> Result<Reconc
     for claim in rules.claims.values() {
         match (claim.status, matrix.verdict(claim)) {
             (Status::Closed, Some(Verdict::Red)) => {
-                done.amendments.push(rules.amendment(claim, |entry| {
-                    entry.status = Some(Status::Open);
-                    entry.observed = Some("RED again, after it was closed".to_owned());
-                    if let (Some(Probe::Tests(patterns)), Some(run)) = (&claim.probe, matrix.measured(&claim.suite)) {
-                        entry.evidence.retain(|line| {
-                            !patterns.iter().any(|pattern| crate::model::matrix::test_matches(pattern, line))
-                        });
-                        entry.evidence.extend(discover::evidence(
-                            run.cases_of(claim).into_iter().filter(|case| case.outcome == Outcome::Failed),
-                        ));
-                    }
-                }));
+                done.amendments.push(reopening(rules, claim, matrix));
                 after.claims[&claim.id].status = Status::Open;
                 done.reopened.push(claim.id.clone());
             }
@@ -62,6 +51,21 @@ pub fn reconcile(bench: &Bench, known: &Known, memory: &Memory) -> Result<Reconc
     done.opened = found.iter().map(|amendment| ClaimId::new(&amendment.entry.id)).collect();
     done.amendments.extend(found);
     Ok(done)
+}
+
+pub fn reopening(rules: &Rules, claim: &Claim, matrix: &Matrix) -> Amendment {
+    rules.amendment(claim, |entry| {
+        entry.status = Some(Status::Open);
+        entry.observed = Some("RED again, after it was closed".to_owned());
+        if let (Some(Probe::Tests(patterns)), Some(run)) = (&claim.probe, matrix.measured(&claim.suite)) {
+            entry
+                .evidence
+                .retain(|line| !patterns.iter().any(|pattern| crate::model::matrix::test_matches(pattern, line)));
+            entry.evidence.extend(discover::evidence(
+                run.cases_of(claim).into_iter().filter(|case| case.outcome == Outcome::Failed),
+            ));
+        }
+    })
 }
 
 /// Whether the claim's probe, as it is now, is known to have been RED.

@@ -13,13 +13,14 @@ use super::{
 };
 use crate::{
     agent,
-    ceremony::reconcile::reconcile,
+    ceremony::reconcile::{reconcile, reopening},
     gate::{Author, Judgement, flaky, summary::unclaimed},
     model::{
         claim::{Probe, Status},
         ids::CommitId,
         matrix::SuiteRun,
         report::Activity,
+        rule::Rule,
         text::{count, some_of},
         verdict::{GateResult, Verdict},
     },
@@ -151,6 +152,11 @@ pub fn catch_up(staging: &mut Staging, memory: &Memory) -> Result<Option<String>
             }
         }
     }
+    if let Some(reopened) =
+        judgement.as_ref().map(|judgement| reopen_undone(staging, &tip, judgement)).transpose()?.flatten()
+    {
+        (judgement, tip) = (judged(staging, &reopened)?, reopened);
+    }
     let Some(judgement) = judgement else {
         return Ok(Some(format!(
             "the config or a ledger on {STAGING_BRANCH} is not valid. Check it out and run `gap-loop validate`"
@@ -170,6 +176,22 @@ pub fn catch_up(staging: &mut Staging, memory: &Memory) -> Result<Option<String>
         if is_measured { judgement.head.matrix } else { staging.judge.bench.measure(&subject, &Selection::All)? };
     staging.tip = Known { subject, matrix };
     Ok(why)
+}
+
+/// A merge or a person can undo a fix on a branch that is never rewritten. Its claim is then open again.
+fn reopen_undone(staging: &Staging, tip: &CommitId, judgement: &Judgement) -> Result<Option<CommitId>> {
+    let (repo, subject) = (staging.judge.repo(), staging.subject(tip)?);
+    let unproven = judgement.worse.iter().filter(|objection| objection.rule == Rule::UnprovenClose);
+    let claims = unproven.filter_map(|objection| subject.rules.claims.get(objection.claim.as_ref()?));
+    let undone: Vec<_> = claims.filter(|claim| judgement.head.matrix.verdict(claim) == Some(Verdict::Red)).collect();
+    if undone.is_empty() {
+        return Ok(None);
+    }
+    let amendments =
+        Vec::from_iter(undone.iter().map(|claim| reopening(&subject.rules, claim, &judgement.head.matrix)));
+    let tree = subject.rules.amend(Files::Tree(repo, &subject.tree), &amendments)?.onto_tree(repo, &subject.tree)?;
+    let message = format!("Update the ledger: reopen {}\n", some_of(undone.iter().map(|claim| &claim.id), 5));
+    repo.commit(&tree, &[tip], &message).map(Some)
 }
 
 /// Adds those commits of an overtaken cycle that still apply and pass.

@@ -124,3 +124,12 @@ fn a_full_disk_is_an_error_that_leaves_the_state_as_it_was() {
     assert_eq!(repo.references(), references);
     repo.run(&["run"]).stops("STOP-HITL").says("1 fix staged");
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn the_cache_may_be_on_another_file_system_and_the_checkout_may_have_any_name() {
+    let (repo, cache) = (backlog(), tempfile::tempdir_in("/dev/shm").unwrap());
+    repo.git(&["clone", "-q", ".", "../a:\"ü\" b"]);
+    let ran = repo.command(&["run", "-C", "../a:\"ü\" b"]).env("XDG_CACHE_HOME", cache.path()).output();
+    Ran::from(ran.unwrap()).stops("STOP-DONE").says("2 fixes staged");
+}

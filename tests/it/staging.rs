@@ -122,3 +122,16 @@ fn a_fix_that_was_squashed_and_then_reverted_is_not_replayed() {
     repo.agent("true").run(&["cycle"]).stops("CONTINUE");
     assert_eq!(repo.staged(), [""; 0]);
 }
+
+#[test]
+fn a_fix_that_a_persons_commit_undid_is_a_gap_again() {
+    let repo = Repo::scripted();
+    repo.claim("BYE", "open", "test -f bye", &[]).agent("touch bye").commit("Start");
+    repo.run(&["run"]).stops("STOP-DONE");
+    repo.git(&["switch", "-q", STAGING]);
+    repo.git(&["mv", "bye", "notes"]);
+    repo.commit("Mine");
+    repo.git(&["switch", "-q", "main"]);
+    repo.run(&["run"]).stops("STOP-DONE");
+    assert_eq!(repo.staged()[1..], ["Mine", "Update the ledger: reopen BYE", "Close BYE: BYE holds"]);
+}

@@ -184,7 +184,13 @@ impl Worktree {
                 };
                 let pack = packs.join("pack");
                 let args = ["pack-objects", "--revs", "--quiet", "--window=0", &pack.to_string_lossy()];
-                run(repo.command(), &args, format!("{commit}\n{known}").as_bytes())?;
+                // Git makes the pack among its objects and then renames it, which cannot cross file systems.
+                let theirs =
+                    repo.common_dir().join("objects").to_string_lossy().replace('\\', r"\\").replace('"', r#"\""#);
+                let mut command = repo.command();
+                command.env("GIT_OBJECT_DIRECTORY", self.objects());
+                command.env("GIT_ALTERNATE_OBJECT_DIRECTORIES", format!("\"{theirs}\""));
+                run(command, &args, format!("{commit}\n{known}").as_bytes())?;
                 fs::write(&packed, commit.as_str())?;
                 commit
             }

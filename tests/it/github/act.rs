@@ -73,6 +73,11 @@ impl Runner {
         let mut step = steps.iter().find(|step| step["with"]["command"].is_string()).unwrap().clone();
         step["uses"] = if self.is_container { "acme/loop@v1" } else { "acme/loop/host@v1" }.into();
         step["id"] = "loop".into();
+        if !self.is_container {
+            // On the host, act gives the job an empty folder of its own.
+            step["with"]["working-directory"] = workspace.to_str().into();
+            step["with"]["outbox"] = job.outbox().to_str().into();
+        }
         if is_auto {
             step["with"]["command"] = "auto".into();
         }
