@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use anyhow::Result;
 
-use super::{Cycle, preflight, report, staging::Staging};
+use super::{Cycle, report, staging::Staging};
 use crate::{
     gate::{Author, Judgement, flaky, proof::may_close},
     host::{git::Content, secrets},
@@ -214,5 +214,5 @@ fn freeze(Cycle { staging, state, .. }: &mut Cycle, digest: &Digest, mut drafts:
     progress.say(&format!("froze the probes of {ids}"));
     let books = books(staging, &drafts)?;
     staging.commit(head, books, &format!("Freeze the probes of {claims}\n\n{ids}\nApproved as {digest}.\n"))?;
-    preflight::note_red(staging, state)
+    super::staging::note_red(staging, state)
 }

@@ -77,9 +77,7 @@ pub fn run(cycle: &mut Cycle) -> Result<()> {
 fn fix(cycle: &mut Cycle, site: &Site, claim: &Claim) -> Result<bool> {
     let (tip, progress) = (cycle.staging.tip.subject.clone(), cycle.staging.judge.bench.progress);
     let (rules, suite) = (&tip.rules, tip.rules.suite_of(claim));
-    if let Err(run) = site.prepare(&tip.tree, rules, progress)? {
-        bail!("could not prepare a tree for `fix`: {}", run.detail());
-    }
+    site.prepare(&tip.tree, rules, progress)?;
     let env = vec![
         ("GAP_LOOP_CLAIM".into(), claim.id.as_str().into()),
         ("GAP_LOOP_RULE".into(), rule_of(claim).unwrap_or_default().into()),

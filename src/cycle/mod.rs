@@ -16,7 +16,6 @@ mod preflight;
 mod prober;
 mod promote;
 mod reach;
-mod rebase;
 mod report;
 mod resolve;
 mod route;

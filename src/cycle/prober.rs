@@ -140,9 +140,7 @@ fn rounds(cycle: &mut Cycle, desk: &Desk, draft: &Draft, name: &str, clerk: &mut
         return Ok(Outcome::Unfinished);
     }
     bench.progress.say(&format!("{}: agent {name} writes its probe", entry.id));
-    if let Err(run) = desk.site.prepare(&overlay(cycle, &tip.tree, &desk.files)?, &tip.rules, bench.progress)? {
-        bail!("could not prepare the prober's tree: {}", run.detail());
-    }
+    desk.site.prepare(&overlay(cycle, &tip.tree, &desk.files)?, &tip.rules, bench.progress)?;
     let (seat, mut last) = (Seat::take(&desk.site, &tip.rules, name, Role::Prober)?, None);
     for round in 1..=tip.rules.config.limits.rounds {
         let answer = match clerk.ask::<Probing>(&seat, &brief(cycle, desk, draft, &clerk.notes)?)? {

@@ -1,6 +1,6 @@
 //! A gap that is too large for one attempt is split, once, into drafts that become claims of their own.
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use serde_json::json;
 
 use super::{
@@ -62,9 +62,7 @@ fn ask(cycle: &Cycle, claim: &Claim, name: &str) -> Result<Option<Vec<Draft>>> {
         return Ok(None);
     }
     let site = Site::open(bench.project, "agent", sandbox::Role::Agent)?;
-    if let Err(run) = site.prepare(&tip.subject.tree, tip.rules(), bench.progress)? {
-        bail!("could not prepare the analyst's tree: {}", run.detail());
-    }
+    site.prepare(&tip.subject.tree, tip.rules(), bench.progress)?;
     let journal = cycle.state.memory.claims[&claim.id].journal().join("\n");
     let values = json!({"gap": Gap { journal, ..Gap::new(claim, tip.rules(), &tip.matrix) }, "most": MOST_PARTS, "skills": null});
     let brief = Briefs::load(Files::Tree(&bench.project.repo, &tip.subject.tree), tip.rules())?

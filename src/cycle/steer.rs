@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{Cycle, preflight, triage};
+use super::{Cycle, triage};
 use crate::{
     gate::{fidelity, frontier},
     model::{
@@ -154,6 +154,6 @@ pub fn revert(cycle: &mut Cycle, (fix, fingerprint): (Fix, Digest), diverged: &[
     if record.failures() >= staging.base.rules().config.limits.iterations {
         record.parked = Some(why);
     }
-    staging.conflict = preflight::catch_up(staging, &state.memory)?;
+    staging.conflict = super::staging::catch_up(staging, &state.memory)?;
     Ok(())
 }

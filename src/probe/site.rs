@@ -161,10 +161,10 @@ impl<'p> Site<'p> {
         process::run(Job { argv: process::shell(line), cwd: &cwd, env, stdin: None, stdout: None, timeout, sandbox })
     }
 
-    /// Makes the folder hold exactly this tree, set up. Returns its files, or how `setup` failed.
-    pub fn prepare(&self, tree: &TreeId, rules: &Rules, progress: &Progress) -> Result<Result<Vec<TreeFile>, Run>> {
-        let files = self.project.repo.files(tree)?;
-        Ok(self.set_up(tree, &files, rules, progress)?.map(|()| files))
+    /// Makes the folder hold exactly this tree, set up for someone to work in.
+    pub fn prepare(&self, tree: &TreeId, rules: &Rules, progress: &Progress) -> Result<()> {
+        let ended = self.set_up(tree, &self.project.repo.files(tree)?, rules, progress)?;
+        ended.map_err(|run| anyhow::anyhow!("could not prepare a tree to work in: {}", run.detail()))
     }
 
     pub(super) fn set_up(

@@ -8,7 +8,7 @@ mod sculpt;
 
 use std::collections::BTreeSet;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -126,9 +126,7 @@ impl Candidate {
 impl Sitting<'_, '_> {
     /// A fresh agent in a fresh checkout of the tree.
     fn seat<'r>(&mut self, rules: &'r Rules, tree: &TreeId, agent: &str, role: Role) -> Result<Seat<'r>> {
-        if let Err(run) = self.site.prepare(tree, rules, self.task.judge.bench.progress)? {
-            bail!("could not prepare the agent's tree: {}", run.detail());
-        }
+        self.site.prepare(tree, rules, self.task.judge.bench.progress)?;
         if self.outcome.skills.is_none() {
             let (claim, project) = (&self.task.claim, self.site.root().join(&rules.prefix));
             let items = [skills::work_item(claim)];

@@ -4,7 +4,7 @@ mod reproducer;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::{
@@ -125,9 +125,7 @@ fn hear(cycle: &Cycle, site: &Site, clerk: &mut Clerk, batch: &Batch) -> Result<
     let (tip, bench) = (&cycle.staging.tip.subject, cycle.staging.judge.bench);
     let (rules, claims) = (&tip.rules, some_of(batch.works.iter().map(|work| &work.fix.claim), 5));
     bench.progress.say(&format!("agent {} audits {claims}", batch.auditor));
-    if let Err(run) = site.prepare(&tip.tree, rules, bench.progress)? {
-        bail!("could not prepare the auditor's tree: {}", run.detail());
-    }
+    site.prepare(&tip.tree, rules, bench.progress)?;
     // From the user's checkout, since a fix could bring a skill that tells its auditor what to say.
     let checkout = bench.project.repo.root().join(&rules.prefix);
     let mut skills = skills::recommend(rules, site, &checkout, "audit", &["review and audit code changes".to_owned()])?;

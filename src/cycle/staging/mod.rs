@@ -1,18 +1,23 @@
 //! The staging branch, the default branch that it grows from, and what is known of both.
 
+mod catch_up;
+mod rebase;
+
 use std::{collections::BTreeMap, sync::Arc};
 
 use anyhow::{Context, Result};
 
+pub use self::catch_up::{catch_up, take_up_stranded};
 use crate::{
     gate::{Author, Gate, Judgement},
     host::git::Repo,
     model::{
         approval::Approvals,
         ids::{ClaimId, CommitId, TreeId},
+        verdict::Verdict,
     },
     probe::{Bench, Known, Subject},
-    store::{amend::Writes, branch::Branch, rules::Rules, source::Files},
+    store::{amend::Writes, branch::Branch, receipts::Fact, rules::Rules, source::Files, state::State},
 };
 
 pub struct Staging<'a> {
@@ -92,4 +97,25 @@ impl Staging<'_> {
     pub fn standing(&mut self) -> Result<Judgement> {
         self.judge.gate().judge(&mut self.base, self.tip.subject.clone(), Author::Loop, Some(&self.tip.matrix))
     }
+}
+
+/// Keeps the tree on which each gap is first seen RED, and forgets what no longer waits for anyone.
+pub fn note_red(staging: &mut Staging, state: &mut State) -> Result<()> {
+    let Known { subject, matrix } = &staging.tip;
+    for claim in subject.rules.claims.values().filter(|claim| claim.is_gap()) {
+        if let Some(standing) = matrix.standing(claim).filter(|standing| standing.verdict == Verdict::Red)
+            && state.memory.record(&claim.id).red.is_none()
+        {
+            state.memory.record(&claim.id).red = Some(state.keep(&subject.tree)?);
+            state.attest(Fact::Verdict {
+                claim: claim.id.clone(),
+                tree: subject.tree.clone(),
+                verdict: Verdict::Red,
+                detail: standing.detail,
+            });
+        }
+        state.memory.record(&claim.id).question.take_if(|question| question.guidance != claim.smallest_fix);
+    }
+    staging.judge.seen_red = state.memory.seen_red();
+    Ok(())
 }
