@@ -30,6 +30,9 @@ impl Simulation {
         let gaps = ["src/a", "src/b", "migrations/m"];
         let agent = "for file in {src,migrations}/\"${GAP_LOOP_CLAIM#tests-}\".txt; do [ ! -f $file ] || echo good >$file; done";
         let scene = Scene::with(&gaps, "limits: {rounds: 1, reruns: 0}", &[("tools/agent.sh", agent)]);
+        // As `baseline` leaves them. A claim that nobody has seen RED would rightly stay open when a person fixes it.
+        let observe = r"s/status: open/&\n  observed: RED at baseline/";
+        scene.commit("main", &format!("sed -i.old '{observe}' .gap-loop/claims/tests/gaps.yaml; git clean -fq"));
         let (main, gaps) = (scene.tip("main"), gaps.map(String::from).into());
         let (rng, story) = (Rng::with_seed(seed), vec![format!("seed {seed}")]);
         Self {
