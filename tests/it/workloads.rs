@@ -19,12 +19,10 @@ pub fn workload(name: &str) -> Repo {
 #[ignore = "needs the workloads"]
 fn sqlparse_goes_from_11_failing_tests_to_none() {
     let repo = workload("sqlparse");
-    let main = repo.git(&["rev-parse", "main"]);
+    let checkout = || (repo.git(&["rev-parse", "main"]), repo.git(&["status", "--short", "--ignored"]));
+    let before = checkout();
     repo.run(&["run"]).stops("STOP-DONE").says("11 → 0 failing tests").says("449 → 461 passed");
-    assert_eq!(
-        (repo.git(&["rev-parse", "main"]), repo.git(&["status", "--short", "--ignored"])),
-        (main, String::new())
-    );
+    assert_eq!(checkout(), before);
     assert!(!repo.show(STAGING, ".gap-loop/claims/tests/gaps.yaml").contains("status: open"));
     let references = repo.references();
     repo.run(&["run"]).stops("STOP-DONE").never_says("attempt");
