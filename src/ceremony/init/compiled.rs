@@ -18,7 +18,11 @@ pub fn rust(folder: &Folder) -> Option<Stack> {
     } else {
         Suite::new("tests", "cargo test", Format::Libtest, "cargo test --workspace --no-fail-fast")
     };
-    let clippy = "cargo clippy --workspace --all-targets";
+    // Such a benchmark compiles only on nightly, and no agent could mend that.
+    let needs_nightly =
+        folder.matching(r"(^|/)benches/.*\.rs$").any(|file| folder.text(file).contains("feature(test)"));
+    let clippy =
+        format!("cargo clippy --workspace {}", if needs_nightly { "--tests --examples" } else { "--all-targets" });
     let run = format!("{clippy} --message-format=json -- --cap-lints warn --force-warn clippy::all");
     let lint = Suite::new("lint", "clippy", Format::Cargo, run)
         .note("With --force-warn, #[allow] hides no finding. With --cap-lints, #[deny] stops no build.")

@@ -203,3 +203,12 @@ fn a_matrix_hands_its_files_to_one_job_that_always_follows() {
     repo.run(&["doctor"]).never_says("lacks a permission").never_says("gets no key");
     repo.run(&["init", "--lanes", "4"]).exits(0).says("delete it and run this again");
 }
+
+#[test]
+fn clippy_leaves_out_benchmarks_that_need_nightly() {
+    for (bench, targets) in [("#![feature(test)]", "--tests --examples"), ("fn main() {}", "--all-targets")] {
+        let repo = project(&[("Cargo.toml", ""), ("benches/a.rs", bench)]);
+        repo.run(&["init"]).exits(0);
+        assert!(repo.read(".gap-loop/config.yaml").contains(&format!("clippy --workspace {targets} --message-format")));
+    }
+}
