@@ -196,7 +196,11 @@ pub struct Ledger {
 }
 
 impl Ledger {
-    pub fn parse(source: Source, is_recurve: bool) -> Result<Self, Problem> {
+    pub fn parse(mut source: Source, is_recurve: bool) -> Result<Self, Problem> {
+        // To YAML a lone CR ends a line too, and edits go by lines.
+        if source.text.contains('\r') {
+            source.text = source.text.replace('\r', "\n");
+        }
         let entries = if is_recurve { Some(recurve::entries(&source)?) } else { yaml::parse(&source)? };
         Ok(Self { source, entries: entries.unwrap_or_default(), is_recurve })
     }
