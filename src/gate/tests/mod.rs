@@ -134,7 +134,7 @@ impl Side {
 }
 
 /// An empty side stands for a file that does not exist.
-fn file(path: &str, before: &str, after: &str) -> FileChange {
+pub(super) fn file(path: &str, before: &str, after: &str) -> FileChange {
     let version = |text: &str| {
         let (id, bytes) = (text.to_owned(), text.len() as u64);
         (!text.is_empty()).then(|| Version { id, kind: FileKind::File, bytes, text: Some(text.to_owned()) })

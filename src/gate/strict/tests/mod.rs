@@ -3,25 +3,12 @@
 mod edges;
 
 use super::*;
+use crate::gate::tests::file;
 use crate::model::{
-    change::{FileChange, FileKind, Line, Version},
+    change::{FileChange, FileKind},
     reading::Place,
     rule::Rule::{self, *},
 };
-
-/// An empty side stands for a file that does not exist.
-fn file(path: &str, before: &str, after: &str) -> FileChange {
-    let version = |text: &str| {
-        let (id, bytes) = (text.to_owned(), text.len() as u64);
-        (!text.is_empty()).then(|| Version { id, kind: FileKind::File, bytes, text: Some(text.to_owned()) })
-    };
-    let only_in = |one: &str, other: &str| {
-        let lines = (1..).zip(one.lines()).filter(|(_, text)| !other.lines().any(|line| line == *text));
-        lines.map(|(number, text)| Line { number, text: text.to_owned() }).collect()
-    };
-    let (added, removed) = (only_in(after, before), only_in(before, after));
-    FileChange { path: path.to_owned(), before: version(before), after: version(after), added, removed }
-}
 
 fn finding(rule: &str, path: &str, line: u32, message: &str) -> Finding {
     let place = Place { path: path.to_owned(), line: Some(line) };
