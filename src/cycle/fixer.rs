@@ -97,10 +97,5 @@ fn fix(cycle: &mut Cycle, site: &Site, claim: &Claim) -> Result<bool> {
         }
     }
     let tree = site.snapshot()?;
-    if tree == tip.tree
-        || cycle.state.memory.declined.contains(&cycle.staging.judge.repo().change(&tip.tree, &tree)?.fingerprint())
-    {
-        return Ok(false);
-    }
-    cycle.land(&claim.id, FIX_COMMAND, None, [&tip.tree, &tree])
+    Ok(tree != tip.tree && cycle.land(&claim.id, FIX_COMMAND, None, [&tip.tree, &tree])?)
 }

@@ -14,9 +14,10 @@ use super::{
 };
 use crate::{
     gate::Author,
+    host::git::remove,
     model::{
         claim::Claim,
-        ids::ClaimId,
+        ids::{ClaimId, CommitId},
         report::Report,
         sentinel::{self, Step},
         share::Share,
@@ -27,6 +28,8 @@ use crate::{
 
 /// From now on the cycle moves no branch, and saves its work in a parcel.
 pub fn become_lane(cycle: &mut Cycle, share: Share) -> Result<()> {
+    // An earlier one must not pass for this lane's, should it be lost.
+    remove(&parcel::path(cycle.staging.judge.bench.project, share)?)?;
     cycle.parcel = Some(Parcel::new(cycle, share)?);
     (cycle.staging.branch.is_imagined, cycle.state.branch.is_imagined) = (true, true);
     Ok(())
@@ -58,40 +61,53 @@ pub fn hand_on(cycle: &Cycle, parcel: &Parcel, error: Option<anyhow::Error>) -> 
 
 /// What the lanes left.
 pub struct Delivery {
-    accounts: Vec<Account>,
+    /// Each with its parcel's commit.
+    accounts: Vec<(CommitId, Account)>,
+    /// Whether an earlier landing job began on them.
+    is_resumed: bool,
     faults: Vec<String>,
 }
 
 impl Delivery {
-    /// The cycle is charged at once, whatever becomes of the work.
-    pub fn collect(cycle: &Cycle) -> Result<Self> {
+    /// The cycle is charged at once, whatever becomes of the work. A landing job that is run again takes the same
+    /// parcels, and pays for none of them twice.
+    pub fn collect(cycle: &mut Cycle) -> Result<Self> {
         let (project, config) = (cycle.staging.judge.bench.project, &cycle.staging.base.rules().config);
         let (folder, name) = (parcel::folder(project)?, parcel::name(cycle));
         let files: BTreeSet<_> =
             fs::read_dir(&folder).into_iter().flatten().flatten().map(|file| file.path()).collect();
         let (mut accounts, mut refused, mut faults) = (Vec::new(), Vec::new(), Vec::new());
+        let paid = &mut cycle.state.memory.parcels;
         for path in files.iter().filter(|path| path.extension() == Some("bundle".as_ref())) {
-            match Account::read(path, &project.repo, config, &name) {
+            match Account::read(path, &project.repo, config, &name, |id| paid.contains_key(id)) {
                 Ok(account) => accounts.push(account),
                 Err(why) => {
                     refused.push(format!("{} is refused: {why:#}", path.file_name().unwrap_or_default().display()))
                 }
             }
         }
-        accounts.sort_by_key(|account| (account.share.count, account.share.number));
-        accounts.dedup_by_key(|account| account.share);
-        for Account { share, spend, seconds, error, .. } in &accounts {
-            cycle.budget.absorb(*spend, Duration::from_secs((*seconds).into()));
+        accounts.sort_by_key(|(_, account)| (account.share.count, account.share.number));
+        accounts.dedup_by_key(|(_, account)| account.share);
+        let is_resumed = accounts.iter().any(|(id, _)| paid.contains_key(id));
+        for (id, Account { share, spend, seconds, error, .. }) in &accounts {
+            if !paid.contains_key(id) {
+                cycle.budget.absorb(*spend, Duration::from_secs((*seconds).into()));
+            }
             faults.extend(error.as_ref().map(|error| format!("lane {share} failed: {}", clip(error, 1000))));
         }
-        let all = Share::all(accounts.last().map_or(0, |account| account.share.count));
-        let missing: Vec<_> = all.filter(|share| accounts.iter().all(|account| account.share != *share)).collect();
+        // A night on which no lane did anything leaves the state as it is.
+        if accounts.iter().any(|(_, account)| account.spend.calls > 0 || !account.entries.is_empty()) {
+            *paid = accounts.iter().map(|(id, _)| (id.clone(), paid.remove(id).unwrap_or_default())).collect();
+        }
+        let shares: Vec<_> = accounts.iter().map(|(_, account)| account.share).collect();
+        let all = Share::all(shares.last().map_or(0, |share| share.count));
+        let missing: Vec<_> = all.filter(|share| !shares.contains(share)).collect();
         if accounts.is_empty() || !missing.is_empty() {
             let which = if accounts.is_empty() { "any lane".into() } else { format!("lane {}", some_of(missing, 8)) };
             faults.push(format!("{} has nothing from {which}", folder.display()));
             faults.extend(refused);
         }
-        Ok(Self { accounts, faults })
+        Ok(Self { accounts, is_resumed, faults })
     }
 
     /// Gives the gaps that were the lanes' to attempt, and how many attempts the cycle has left.
@@ -103,15 +119,17 @@ impl Delivery {
             return Ok((theirs, room));
         }
         report::score(cycle)?;
-        for account in self.accounts.drain(..) {
-            let mut trace = Vec::new();
-            for mut entry in account.entries {
+        for (id, account) in self.accounts.drain(..) {
+            let (mut trace, recorded) = (Vec::new(), cycle.state.memory.parcels.get(&id).cloned().unwrap_or_default());
+            for mut entry in account.entries.into_iter().filter(|entry| !recorded.contains(&entry.claim)) {
                 let gap = cycle.ready().find(|gap| gap.id == entry.claim).cloned();
                 let Some(gap) = gap.filter(|gap| room > 0 && waiting.remove(&gap.id)) else { continue };
                 // Losing to another lane is no fault of the gap.
-                entry.ended.outcome.is_excused |= entry.offer.is_some() && cycle.staging.tip.subject.tree != start.tree;
+                let may_have_lost = self.is_resumed || cycle.staging.tip.subject.tree != start.tree;
+                entry.ended.outcome.is_excused |= entry.offer.is_some() && may_have_lost;
                 if !cycle.is_full()? {
                     land(cycle, &gap, entry, &mut trace)?;
+                    cycle.state.memory.parcels.entry(id.clone()).or_default().insert(gap.id);
                     room -= 1;
                 }
             }
@@ -128,29 +146,22 @@ impl Delivery {
 
 fn land(cycle: &mut Cycle, gap: &Claim, Entry { mut ended, offer, .. }: Entry, trace: &mut Vec<Step>) -> Result<()> {
     let mut task = cycle.task(gap, &cycle.aims()?)?;
-    let (repo, progress) = (task.judge.repo(), task.judge.bench.progress);
     ended.notes.truncate(100);
     ended.notes.iter_mut().for_each(|note| *note = clip(&one_line(note), 1500));
     ended.outcome.question = ended.outcome.question.map(|question| clip(&question, 4000));
     ended.outcome.panel.take_if(|_| task.roster.is_none());
     if let Some(Offer { agent, argument, risk, trees: [before, after] }) = offer {
-        let tip = task.tip.subject.tree.clone();
-        let lapse = match repo.merge(&before, &tip, &after)? {
-            Err(_) => Some("no longer applies"),
-            Ok(tree) if task.declined.contains(&repo.change(&tip, &tree)?.fingerprint()) => {
-                Some("was turned down before")
-            }
-            Ok(tree) => {
-                let author = Author::Agent { target: gap, argued: argument.is_some() };
-                let judgement = task.judge.candidate(&mut task.tip, tree, author)?;
+        let author = Author::Agent { target: gap, argued: argument.is_some() };
+        match task.judge.transplant(&mut task.tip, [&before, &after], author, &task.declined)? {
+            Ok(judgement) => {
                 let argument = argument.map(|text| clip(&text, 4000));
-                ended.outcome.best = Some(Candidate { judgement, agent: agent.clone(), argument, risk });
-                None
+                ended.outcome.best = Some(Candidate { judgement, agent, argument, risk });
             }
-        };
-        if let Some(note) = lapse.map(|lapse| format!("the change by agent {agent} {lapse}")) {
-            progress.say(&format!("{}: {note}", gap.id));
-            ended.notes.push(note);
+            Err(lapse) => {
+                let note = format!("the change by agent {agent} {lapse}");
+                task.judge.bench.progress.say(&format!("{}: {note}", gap.id));
+                ended.notes.push(note);
+            }
         }
     }
     let first = trace.len();

@@ -17,7 +17,7 @@ use crate::{
         secrets,
     },
     model::{
-        ids::{ClaimId, Digest, TreeId},
+        ids::{ClaimId, CommitId, Digest, TreeId},
         report::Spend,
         share::Share,
     },
@@ -69,7 +69,11 @@ pub fn folder(project: &Project) -> Result<PathBuf> {
     Ok(project.private_dir()?.join("lanes"))
 }
 
-/// Names the cycle that follows the state as it is. So a parcel lands once, and is paid for once.
+pub fn path(project: &Project, Share { number, count }: Share) -> Result<PathBuf> {
+    Ok(folder(project)?.join(format!("lane-{number}-of-{count}.bundle")))
+}
+
+/// Names the cycle that follows the state as it is, so that no older parcel passes for a new one.
 pub fn name(cycle: &Cycle) -> Digest {
     let state = cycle.state.branch.tip.as_ref().map_or("", |tip| tip.as_str());
     Digest::of([env!("CARGO_PKG_VERSION"), &cycle.staging.base.rules().prefix, state])
@@ -99,15 +103,14 @@ impl Parcel {
 
     /// Replaces the lane's file whole, so that a lane that is killed leaves what it had finished.
     pub fn write(&self, project: &Project, (spend, time): (Spend, Duration), error: Option<String>) -> Result<()> {
-        let (repo, Share { number, count }) = (&project.repo, self.share);
+        let repo = &project.repo;
         let (cycle, seconds, entries) = (self.cycle.clone(), time.as_secs_f64().ceil() as u32, self.entries.clone());
         let mut json = serde_json::to_value(Account { share: self.share, cycle, spend, seconds, error, entries })?;
         secrets::redact_json(&mut json);
         let tree = repo.write(&self.tree, [(ACCOUNT.to_owned(), Content::Bytes(serde_json::to_vec(&json)?))])?;
-        let (folder, reference) = (folder(project)?, format!("refs/gap-loop/lanes/{number}"));
-        let path = folder.join(format!("lane-{number}-of-{count}.bundle"));
+        let (path, reference) = (path(project, self.share)?, format!("refs/gap-loop/lanes/{}", self.share.number));
         let written = || {
-            fs::create_dir_all(&folder)?;
+            fs::create_dir_all(folder(project)?)?;
             // Left by a lane that was killed.
             remove(&repo.common_dir().join(format!("{reference}.lock")))?;
             repo.set_reference(&reference, &repo.commit(&tree, &[], "The work of one lane\n")?)?;
@@ -119,13 +122,21 @@ impl Parcel {
 }
 
 impl Account {
-    pub fn read(path: &Path, repo: &Repo, config: &Config, cycle: &Digest) -> Result<Self> {
+    /// Gives the parcel's commit too. It must be of this `cycle`, unless it `is_paid` for already.
+    pub fn read(
+        path: &Path,
+        repo: &Repo,
+        config: &Config,
+        cycle: &Digest,
+        is_paid: impl Fn(&CommitId) -> bool,
+    ) -> Result<(CommitId, Self)> {
         let heads =
             repo.unbundle(&within(path.to_owned(), MOST_BYTES)?, |name| name.starts_with("refs/gap-loop/lanes/"))?;
-        let tree = repo.tree_of(heads.first().context("it is empty")?)?;
+        let commit = heads.into_iter().next().context("it is empty")?;
+        let tree = repo.tree_of(&commit)?;
         let mut json = serde_json::from_slice(&repo.read(&tree, ACCOUNT)?.unwrap_or_default()).context(ACCOUNT)?;
         secrets::redact_json(&mut json);
-        ensure!(json["cycle"] == cycle.as_str(), "it is of another cycle or version");
+        ensure!(json["cycle"] == cycle.as_str() || is_paid(&commit), "it is of another cycle or version");
         let account: Self = serde_json::from_value(json).context(ACCOUNT)?;
 
         let (Spend { calls, dollars, unpriced }, entries) = (account.spend, &account.entries);
@@ -139,6 +150,6 @@ impl Account {
         for side in offers().flat_map(|offer| &offer.trees) {
             ensure!(repo.subtree(&tree, side.as_str())?.as_ref() == Some(side), "it lacks the files of a change");
         }
-        Ok(account)
+        Ok((commit, account))
     }
 }

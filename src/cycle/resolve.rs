@@ -62,19 +62,20 @@ impl Cycle<'_> {
 
     /// Judges against the tip a candidate that was made on an earlier one.
     pub fn land(&mut self, claim: &ClaimId, by: &str, argument: Option<String>, trees: [&TreeId; 2]) -> Result<bool> {
-        let (rules, tip) = (self.staging.tip.subject.rules.clone(), self.staging.tip.subject.tree.clone());
+        let rules = self.staging.tip.subject.rules.clone();
         let Some(claim) = rules.claims.get(claim).filter(|_| self.wants_change(claim)) else { return Ok(false) };
-        let Ok(tree) = self.staging.judge.repo().merge(trees[0], &tip, trees[1])? else {
-            self.staging.judge.bench.progress.say(&format!("{}: the change by {by} no longer applies", claim.id));
-            return Ok(false);
-        };
         let author = if by == FIX_COMMAND {
             Author::Fix { target: claim }
         } else {
             Author::Agent { target: claim, argued: argument.is_some() }
         };
-        let judgement = self.staging.judge.candidate(&mut self.staging.tip, tree, author)?;
-        promote::settle(self, claim, by, argument, judgement)
+        match self.staging.judge.transplant(&mut self.staging.tip, trees, author, &self.state.memory.declined)? {
+            Ok(judgement) => promote::settle(self, claim, by, argument, judgement),
+            Err(lapse) => {
+                self.staging.judge.bench.progress.say(&format!("{}: the change by {by} {lapse}", claim.id));
+                Ok(false)
+            }
+        }
     }
 }
 

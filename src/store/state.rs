@@ -19,6 +19,7 @@ use crate::{
     },
     model::{
         approval::{Approvals, Edit},
+        check::Check,
         decision::{self, Decision},
         ids::{ClaimId, CommitId, Digest, TreeId},
         objection::Held,
@@ -51,6 +52,12 @@ pub struct Memory {
     pub stranded: Vec<CommitId>,
     /// Flaky tests and claims.
     pub flaky: BTreeMap<String, Quarantine>,
+    /// Checks whose `inputs` or cached verdict the last cycle found wrong. Gates take no short cut with them.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub distrusted: BTreeSet<Check>,
+    /// The lanes' parcels that were last paid for, each with the claims whose attempts have been recorded from it.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub parcels: BTreeMap<CommitId, BTreeSet<ClaimId>>,
     /// What needed a person when the last cycle ended.
     pub tickets: Vec<Ticket>,
     pub history: Vec<Burndown>,

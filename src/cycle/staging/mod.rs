@@ -3,7 +3,10 @@
 mod catch_up;
 mod rebase;
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use anyhow::{Context, Result};
 
@@ -13,7 +16,7 @@ use crate::{
     host::git::Repo,
     model::{
         approval::Approvals,
-        ids::{ClaimId, CommitId, TreeId},
+        ids::{ClaimId, CommitId, Digest, TreeId},
         verdict::Verdict,
     },
     probe::{Bench, Known, Subject},
@@ -52,6 +55,22 @@ impl<'a> Judge<'a> {
     pub fn candidate(&self, tip: &mut Known, tree: TreeId, author: Author) -> Result<Judgement> {
         let head = tip.subject.with_tree(tree);
         self.gate().judge(tip, head, author, None)
+    }
+
+    /// Judges against `tip` the change between two other trees. `Err` says why it cannot go there.
+    pub fn transplant(
+        &self,
+        tip: &mut Known,
+        [before, after]: [&TreeId; 2],
+        author: Author,
+        declined: &BTreeSet<Digest>,
+    ) -> Result<Result<Judgement, &'static str>> {
+        let (repo, onto) = (self.repo(), &tip.subject.tree);
+        let Ok(tree) = repo.merge(before, onto, after)? else { return Ok(Err("no longer applies")) };
+        if declined.contains(&repo.change(onto, &tree)?.fingerprint()) {
+            return Ok(Err("was turned down before"));
+        }
+        self.candidate(tip, tree, author).map(Ok)
     }
 
     /// A commit under its own config.

@@ -51,8 +51,33 @@ fn lanes_keep_nothing_and_the_landing_job_stages_audits_and_pays_once() {
     repo.land().stops("STOP-DONE").says("the audit by critic found nothing");
     assert_eq!((repo.staged().len(), repo.calls().len()), (2, 3));
     assert_eq!(repo.recorded("journal/tests-add/1.json")["attempt"]["by"], "agent maker");
-    repo.land().stops("STOP-ERROR").says("of another cycle");
+    let landed = repo.references();
+    repo.land().stops("STOP-DONE");
     assert_eq!(repo.recorded("state.json")["spend"]["calls"], 3);
+    repo.lanes(3).land().stops("STOP-DONE");
+    assert_eq!(repo.references(), landed);
+}
+
+#[test]
+fn a_parcel_that_another_cycle_has_overtaken_is_refused() {
+    let repo = two_gaps(&[MAKER], "");
+    repo.lanes(1).run(&["cycle"]).stops("STOP-DONE");
+    repo.land().stops("STOP-ERROR").says("of another cycle");
+}
+
+#[test]
+fn a_landing_job_that_fails_can_be_run_again_and_records_each_attempt_once() {
+    let maker = "if [ $GAP_LOOP_CLAIM = tests-add ]; then fix 'a * b'; else fix; fi";
+    let repo = two_gaps(&[("maker", "", maker)], "limits: {rounds: 1}");
+    let outage = repo.outside().join("outage");
+    repo.edit(".gap-loop/config.yaml", "run: ", &format!("run: test ! -e {} && ", outage.display())).commit("Depend");
+    repo.lanes(2).write("../outage", "");
+    repo.land().stops("STOP-ERROR").says("is BROKEN");
+    std::fs::remove_file(outage).unwrap();
+    (0..2).for_each(|_| _ = repo.land().stops("CONTINUE"));
+    let state = repo.recorded("state.json");
+    assert_eq!((repo.staged().len(), &state["spend"]["calls"]), (1, &json!(2)));
+    assert_eq!(state["claims"]["tests-add"]["attempts"].as_array().unwrap().len(), 1);
 }
 
 #[test]
