@@ -53,7 +53,9 @@ fn start((user, group): Owner) -> Result<Pid> {
     let home = match env::var_os("HOME").map(PathBuf::from).filter(is_own) {
         Some(home) => home,
         None => {
-            let home = tempfile::Builder::new().prefix("gap-loop-home-").tempdir()?.keep();
+            // The same in every job, since verdicts are kept under the variables that they were given.
+            let home = env::temp_dir().join("gap-loop-home");
+            fs::create_dir_all(&home)?;
             lchown(&home, Some(user), Some(group))?;
             home
         }
