@@ -24,6 +24,8 @@ jobs:
       pull-requests: read # for the same, and to see what was merged or closed
     steps:
 {{ steps.checkout() }}
+      # No verdict is taken from the gate's cache. Preflight names those that no longer hold.
+{{ steps.restore_cache() }}
 {% if part == "lane: land" %}
 {{ steps.collect("lane") }}
 {% endif %}

@@ -48,6 +48,11 @@ jobs:
       checks: write # the verdict and its annotations
       statuses: write # the verdict, for rules that require a status
     steps:
+{% if shards %}
+      # A newer run has taken this one's place, or a shard ran out of time. Either way there is no verdict to post.
+      - if: needs.shard.result == 'cancelled'
+        run: exit 1
+{% endif %}
 {{ steps.checkout() }}
 {{ steps.restore_cache() }}
 {% if shards %}
