@@ -88,6 +88,7 @@ pub fn is_ready(cycle: &mut Cycle, options: &Options) -> Result<bool> {
     drafts::take(options, staging, &mut state.memory);
     staging.base.matrix.quarantine(|id| state.memory.flaky.contains_key(id));
     staging.judge.bench.verify(&mut staging.base, &Selection::All)?;
+    state.memory.distrusted.clear();
     staging.conflict = catch_up(staging, &state.memory)?;
     if staging.conflict.is_none() && !state.memory.stranded.is_empty() {
         take_up_stranded(staging, &state.memory)?;

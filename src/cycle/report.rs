@@ -137,6 +137,7 @@ fn assess(cycle: &mut Cycle, goal: &Goal) -> Result<(Report, Measures)> {
     for id in cycle.staging.tip.matrix.flaky().difference(&cycle.staging.base.matrix.flaky()) {
         cycle.state.memory.flaky.entry(id.clone()).or_insert_with(|| Quarantine { base: base.clone(), calm: 0 });
     }
+    cycle.state.memory.distrusted.extend(cycle.staging.judge.bench.distrusted());
     let mut standing = cycle.staging.standing()?;
     let (staging, memory) = (&cycle.staging, &cycle.state.memory);
     let mut report = summary::report(&standing, Some(&staging.base), memory);

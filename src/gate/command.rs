@@ -10,7 +10,7 @@ use super::{
     summary,
 };
 use crate::{
-    host::git::Content,
+    host::{environment, git::Content},
     model::{
         check::Check,
         decision::Decision,
@@ -29,7 +29,7 @@ use crate::{
         STAGING_BRANCH,
         problem::{Invalid, Problem},
         project::Project,
-        state::State,
+        state::{Memory, State},
     },
 };
 
@@ -45,9 +45,11 @@ pub struct Options {
 
 /// The trees to judge, and the benches that they go on.
 struct Sides<'a> {
-    base: Option<(Subject, &'a Bench<'a>)>,
+    base: Option<Subject>,
     head: Subject,
-    head_bench: &'a Bench<'a>,
+    head_bench: Bench<'a>,
+    /// Nothing if there is no base, or if the head is trusted as much.
+    own_bench: Option<Bench<'a>>,
     /// Whether the head is the default branch's own tree, whose verdicts later changes are compared with.
     is_trusted: bool,
 }
@@ -69,12 +71,16 @@ pub fn run(project: &Project, options: &Options, progress: &Progress) -> Result<
             (None, Subject { tree, near: near.clone(), rules: Arc::new(rules) }, false)
         }
     };
-    let is_trusted = is_default_tree(project, &head.tree);
-    let open = |name| Bench::open(project, name, progress).inspect(Bench::economize);
-    let head_bench = &open(if is_trusted { cache::BASE } else { cache::HEAD })?;
+    let (is_trusted, memory) = (is_default_tree(project, &head.tree), State::open(repo)?.memory);
+    let open = |name| {
+        let bench = Bench::open(project, name, progress)?;
+        bench.economize();
+        bench.distrust(memory.distrusted.clone());
+        anyhow::Ok(bench)
+    };
+    let head_bench = open(if is_trusted { cache::BASE } else { cache::HEAD })?;
     let own_bench = (base.is_some() && !is_trusted).then(|| open(cache::BASE)).transpose()?;
-    let base = base.map(|base| (base, own_bench.as_ref().unwrap_or(head_bench)));
-    let sides = Sides { base, head, head_bench, is_trusted };
+    let mut sides = Sides { base, head, head_bench, own_bench, is_trusted };
     match options.part {
         Part::Share(share) => return sides.measure_share(share),
         Part::Rest => match Shard::read_all(&shard::folder(project)?, &sides.digest()) {
@@ -83,29 +89,44 @@ pub fn run(project: &Project, options: &Options, progress: &Progress) -> Result<
         },
         Part::Whole => {}
     }
-    let mut report = sides.judge(options, adopts)?;
-    let notes = own_bench.iter().chain([head_bench]).flat_map(Bench::disagreements);
-    report.notes.extend(notes.collect::<BTreeSet<_>>());
-    let reused = head_bench.reused() + own_bench.as_ref().map_or(0, Bench::reused);
+    let mut report = sides.judge(options, adopts, &memory)?;
+    let benches = || sides.own_bench.iter().chain([&sides.head_bench]);
+    report.notes.extend(benches().flat_map(Bench::disagreements).collect::<BTreeSet<_>>());
+    let reused = benches().map(Bench::reused).sum();
     if reused > 0 {
         progress.say(&format!("{} came from the cache; --no-cache measures everything", count(reused, "result")));
     }
     Ok(report)
 }
 
-impl Sides<'_> {
-    fn judge(self, options: &Options, adopts: bool) -> Result<Report> {
-        let Self { base, head, head_bench, .. } = self;
-        let (project, base_bench) = (head_bench.project, base.as_ref().map_or(head_bench, |(_, bench)| bench));
-        let memory = State::open(&project.repo)?.memory;
+impl<'a> Sides<'a> {
+    fn base_bench(&self) -> &Bench<'a> {
+        self.own_bench.as_ref().unwrap_or(&self.head_bench)
+    }
+
+    /// The base goes first, so that none of the head's code can have had a part in its verdicts.
+    fn measure_base(&mut self, selection: &Selection) -> Result<Option<Known>> {
+        let Some(subject) = self.base.clone() else { return Ok(None) };
+        let matrix = self.base_bench().measure_base(&subject, selection)?;
+        // Here the head has no site from an earlier run, and would set up and build all over again.
+        if let Some(own) = self.own_bench.as_mut().filter(|_| environment::is_throwaway()) {
+            self.head_bench.take_site(own)?;
+        }
+        Ok(Some(Known { subject, matrix }))
+    }
+
+    fn judge(&mut self, options: &Options, adopts: bool, memory: &Memory) -> Result<Report> {
+        let base = self.measure_base(&Selection::All)?;
+        let (head, head_bench, base_bench) = (self.head.clone(), &self.head_bench, self.base_bench());
+        let project = head_bench.project;
         let approvals = memory.approvals(options.decisions.as_ref().unwrap_or(&memory.decisions));
         let gate = Gate { base_bench, head_bench, approvals: &approvals, seen_red: &memory.seen_red() };
         let report = |judgement: &Judgement, base: Option<&Known>| {
             let used = base_bench.confinement().or_else(|| head_bench.confinement());
             let sandbox = used.map_or_else(|| head_bench.describe(&judgement.head.subject), Ok)?;
-            anyhow::Ok(Report { sandbox: Some(sandbox), ..summary::report(judgement, base, &memory) })
+            anyhow::Ok(Report { sandbox: Some(sandbox), ..summary::report(judgement, base, memory) })
         };
-        let Some((base, _)) = base else { return report(&gate.judge_alone(head)?, None) };
+        let Some(mut base) = base else { return report(&gate.judge_alone(head)?, None) };
 
         let staged = staging_tip(project, head.near.as_ref());
         let author = match (options.strict, &staged) {
@@ -114,7 +135,6 @@ impl Sides<'_> {
             (_, Some(_)) => Author::Loop,
             _ => Author::Person,
         };
-        let mut base = Known { matrix: base_bench.measure_base(&base, &Selection::All)?, subject: base };
         if staged.is_some() {
             base.matrix.quarantine(|id| memory.flaky.contains_key(id));
         }
@@ -122,29 +142,29 @@ impl Sides<'_> {
         base_bench.withdraw(&base.subject, unconfirmed(&base, &judgement.head))?;
         let mut report = report(&judgement, Some(&base))?;
         if let Some(tip) = staged {
-            summary::add_staging(&mut report, &judgement, &project.repo, &tip, &memory)?;
+            summary::add_staging(&mut report, &judgement, &project.repo, &tip, memory)?;
         }
         Ok(report)
     }
 
     fn digest(&self) -> Digest {
-        let base = self.base.as_ref().map_or("", |(base, _)| base.tree.as_str());
+        let base = self.base.as_ref().map_or("", |base| base.tree.as_str());
         Digest::of([env!("CARGO_PKG_VERSION"), &self.head.rules.prefix, base, self.head.tree.as_str()])
     }
 
-    fn measure_share(&self, share: Share) -> Result<Report> {
-        let Self { base, head, head_bench, is_trusted } = self;
-        let (folder, repo) = (shard::folder(head_bench.project)?, &head_bench.project.repo);
+    fn measure_share(&mut self, share: Share) -> Result<Report> {
+        let project = self.head_bench.project;
+        let folder = shard::folder(project)?;
         // A shard cannot tell what has been approved. If anything has, the merge measures again.
-        let head = base.as_ref().map_or_else(|| Ok(head.clone()), |(base, _)| loosened::tightened(repo, base, head))?;
-        let subjects = base.iter().map(|(base, _)| base).chain([&head]);
+        let tightened = self.base.as_ref().map(|base| loosened::tightened(&project.repo, base, &self.head));
+        let head = tightened.transpose()?.unwrap_or_else(|| self.head.clone());
+        let subjects = self.base.iter().chain([&head]);
         let all: BTreeSet<_> = subjects.flat_map(|subject| Selection::All.checks(&subject.rules)).collect();
-        let (total, own) = (all.len(), shard::deal(share, all, |check| head_bench.times.of(check)));
+        let (total, own) = (all.len(), shard::deal(share, all, |check| self.head_bench.times.of(check)));
         let line =
             format!("shard {share} measured {} of {}; `gate --merge` judges them", own.len(), count(total, "check"));
         let selection = own.into_iter().collect();
-        let shared = head_bench.cache.as_ref().filter(|_| *is_trusted);
-        shared.map(Cache::divert);
+        self.shared().map(Cache::divert);
         let mut shard = Shard {
             share,
             gate: self.digest(),
@@ -153,27 +173,30 @@ impl Sides<'_> {
             times: Vec::new(),
             verdicts: String::new(),
         };
-        if let Some((base, bench)) = base {
-            shard.base = bench.pack(base, bench.measure_base(base, &selection)?)?;
-            shard.times = bench.times.take_noted();
+        if let Some(Known { subject, matrix }) = self.measure_base(&selection)? {
+            shard.base = self.base_bench().pack(&subject, matrix)?;
+            shard.times = self.base_bench().times.take_noted();
         }
-        if base.as_ref().is_none_or(|(base, _)| base.tree != head.tree) {
-            shard.head = head_bench.pack(&head, head_bench.measure(&head, &selection)?)?;
+        if self.base.as_ref().is_none_or(|base| base.tree != head.tree) {
+            shard.head = self.head_bench.pack(&head, self.head_bench.measure(&head, &selection)?)?;
         }
         // Only the merge saves times, so that every shard deals the checks alike.
-        shard.times.extend(head_bench.times.take_noted());
-        shard.verdicts = shared.map(Cache::divert).unwrap_or_default();
+        shard.times.extend(self.head_bench.times.take_noted());
+        shard.verdicts = self.shared().map(Cache::divert).unwrap_or_default();
         shard.write(&folder)?;
         Ok(Report { result: GateResult::Pass, better: vec![line], ..Report::default() })
     }
 
+    /// The cache whose new verdicts go from the shards to the merge, which saves them.
+    fn shared(&self) -> Option<&Cache> {
+        self.head_bench.cache.as_ref().filter(|_| self.is_trusted)
+    }
+
     fn accept(&self, shard: Shard) {
-        if let Some((_, bench)) = &self.base {
-            bench.accept(shard.base);
-        }
+        self.base_bench().accept(shard.base);
         self.head_bench.accept(shard.head);
         self.head_bench.times.note(shard.times);
-        if let Some(cache) = self.head_bench.cache.as_ref().filter(|_| self.is_trusted) {
+        if let Some(cache) = self.shared() {
             cache.add(&shard.verdicts);
         }
     }

@@ -282,8 +282,13 @@ impl Gate<'_> {
         }
         // What fails every time here may by now fail at the base too, as a test that reads the clock does.
         if let Some(base) = base.as_mut().filter(|_| reruns > 0 && !tally.losses.is_empty()) {
-            flaky::rerun(self.base_bench, base, tally.losses)?;
+            let earlier = base.matrix.flaky();
+            flaky::rerun(self.base_bench, base, tally.losses.clone())?;
             let known_flaky = base.matrix.flaky();
+            if known_flaky != earlier {
+                // It was the moment that failed. If this tree becomes a base, that must excuse no later change.
+                self.head_bench.withdraw(&head.subject, Selection::Only(tally.losses).checks(head.rules()))?;
+            }
             head.matrix.quarantine(|id| known_flaky.contains(id));
             tally = compare(Some(base), head);
             if confirms_gains && tally.worse.is_empty() {

@@ -50,6 +50,11 @@ pub fn allowed(ours: &Variables, extra: &[String]) -> Variables {
     variables
 }
 
+/// Whether this machine was made for one job, and goes with it.
+pub fn is_throwaway() -> bool {
+    std::env::var_os("RUNNER_ENVIRONMENT").is_some_and(|kind| kind == "github-hosted")
+}
+
 /// Every form of each token that can write to GitHub.
 pub(super) fn write_tokens(ours: &Variables) -> Vec<String> {
     let for_github = |name: &str| {

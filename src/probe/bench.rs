@@ -50,8 +50,8 @@ pub struct Bench<'p> {
     is_thrifty: AtomicBool,
     /// What shards have measured, by its terms.
     given: Mutex<HashMap<Digest, Matrix>>,
-    /// Checks whose `inputs` have proved too few.
-    pub(super) distrusted: Mutex<BTreeSet<Check>>,
+    /// Checks whose `inputs` have proved too few, or whose cached verdict has proved wrong.
+    distrusted: Mutex<BTreeSet<Check>>,
     pub(super) disagreements: Mutex<BTreeSet<String>>,
     reused: AtomicUsize,
 }
@@ -81,6 +81,22 @@ impl<'p> Bench<'p> {
     pub fn wipe(&self) -> Result<()> {
         self.site.wipe()?;
         self.spare()?.wipe()
+    }
+
+    /// Moves into the other's site, with all that is set up and built there. The other gets a new one.
+    pub fn take_site(&mut self, other: &mut Self) -> Result<()> {
+        other.site.give_up()?;
+        self.site = std::mem::replace(&mut other.site, Site::open(self.project, &other.name, Role::Judge)?);
+        Ok(())
+    }
+
+    /// From now on these checks run on the whole tree, and none of their verdicts is reused.
+    pub fn distrust(&self, checks: impl IntoIterator<Item = Check>) {
+        locked(&self.distrusted).extend(checks);
+    }
+
+    pub fn distrusted(&self) -> BTreeSet<Check> {
+        locked(&self.distrusted).clone()
     }
 
     pub fn economize(&self) {
@@ -226,6 +242,7 @@ impl<'p> Bench<'p> {
         let rest = match cache.map(|cache| cache.keyed(&sitting, &checks, &scopes)).transpose()?.flatten() {
             Some(keyed) => {
                 let (mut found, wanted) = (keyed.find(), checks.len());
+                locked(&self.distrusted).iter().for_each(|check| _ = found.remove(check));
                 checks.retain(|check| !settle(check, found.remove(check).filter(|part| is_usable(check, part))));
                 self.reused.fetch_add(wanted - checks.len(), Relaxed);
                 keyed.run(&checks)?

@@ -22,7 +22,10 @@ use crate::{
         matrix::{Matrix, ProbeRun, Run, SuiteRun},
         verdict::Verdict,
     },
-    store::rules::Rules,
+    store::{
+        config::{Config, Suite},
+        rules::Rules,
+    },
 };
 
 pub struct Room<'a> {
@@ -46,7 +49,7 @@ impl<'a> Room<'a> {
         Self { stage, blocks: suites.iter().map(|&suite| (suite, vec![(None, why.clone())])).collect(), _view: None }
     }
 
-    /// Runs each suite's `rebuild`, and looks at the artifacts that it reads.
+    /// Runs the `rebuild` of these suites and, in a whole tree, the shared ones. Looks at the artifacts that they read.
     pub fn rebuilt(
         bench: &Bench,
         subject: &Subject,
@@ -57,11 +60,16 @@ impl<'a> Room<'a> {
     ) -> Result<Self> {
         let stale = |cause, output| Run { verdict: Verdict::Stale, ..Run::broken(cause, output) };
         let (mut blocks, rules) = (BTreeMap::new(), stage.rules);
-        for (name, suite) in rules.config.suites.iter().filter(|(name, _)| suites.contains(name.as_str())) {
+        for (name, suite) in &rules.config.suites {
+            let rebuild = |line| bench.progress.batch("rebuilding", 1).during(name, || stage.command(line, suite));
+            if !suites.contains(name.as_str()) {
+                shared_rebuild(suite).filter(|_| view.is_none()).map(rebuild).transpose()?;
+                continue;
+            }
             let mut rebuilt = None;
             if let Some(line) = &suite.rebuild {
                 rebuilt = Some(now(stage.site)?);
-                let run = bench.progress.batch("rebuilding", 1).during(name, || stage.command(line, suite))?;
+                let run = rebuild(line)?;
                 if let Some(cause) = run.cause {
                     let run = stale(format!("`rebuild` failed with {cause}"), run.output);
                     blocks.insert(name.as_str(), vec![(None, run)]);
@@ -106,6 +114,16 @@ impl<'a> Room<'a> {
             }
         }))
     }
+}
+
+/// Any check on the whole tree may use what this builds, so it runs whichever of them a shard or the cache has left.
+/// A suite with `inputs` builds only for itself.
+fn shared_rebuild(suite: &Suite) -> Option<&str> {
+    suite.rebuild.as_deref().filter(|_| suite.inputs.is_empty())
+}
+
+pub fn shared_rebuilds(config: &Config) -> impl Iterator<Item = &str> {
+    config.suites.values().filter_map(shared_rebuild)
 }
 
 /// The time by the file system's clock, which lags the system's. It is later than every file that exists.

@@ -31,6 +31,8 @@ use crate::{
 
 /// How the cause starts for each check that `setup` kept from running.
 pub const SETUP_FAILED: &str = "`setup` failed";
+/// Marks a site in which code has run that is trusted less than the site's name says.
+const GIVEN_UP: &str = "given-up";
 const SETUP_TIMEOUT: Duration = Duration::from_secs(30 * 60);
 
 /// Build caches that are safe to keep, each beside the file that shows its tool to be in use. Their
@@ -93,13 +95,23 @@ impl<'p> Site<'p> {
             }
             // Left by a run that was killed. The lock shows that no git is using it.
             remove(&private.join("index.lock"))?;
-            return Ok(Self { project, role, worktree: Worktree { folder, private }, yard, _lock: lock });
+            let site = Self { project, role, worktree: Worktree { folder, private }, yard, _lock: lock };
+            if site.private(GIVEN_UP).exists() {
+                site.wipe()?;
+                remove(&site.private(GIVEN_UP))?;
+            }
+            return Ok(site);
         }
         unreachable!("some number is free")
     }
 
     pub fn root(&self) -> &Path {
         &self.worktree.folder
+    }
+
+    /// Where the project's own code is: in the checkout, and in the sites.
+    pub(super) fn code_folders(&self) -> [PathBuf; 2] {
+        [self.project.repo.root().to_owned(), self.yard.clone()]
     }
 
     /// A new folder that jobs here may write, outside the tree.
@@ -227,6 +239,11 @@ impl<'p> Site<'p> {
                 .with_context(|| format!("could not empty {}", folder.display()))?;
         }
         Ok(())
+    }
+
+    /// Lets code that is trusted less run here. Whoever next opens the site finds it empty.
+    pub(super) fn give_up(&self) -> Result<()> {
+        Ok(fs::write(self.private(GIVEN_UP), "")?)
     }
 
     /// The tree that the folder holds now.

@@ -55,7 +55,6 @@ impl Bench<'_> {
         let (alone, whole) = (sitting.run(&scoped, scopes)?, sitting.run(&scoped, &Scopes::new())?);
         for (check, part) in wrong.into_iter().filter(|(check, _)| whole.difference(matrix, check).is_none()) {
             let note = if let Some((alone, whole)) = alone.difference(matrix, &check) {
-                locked(&self.distrusted).insert(check.clone());
                 format!(
                     "The `inputs` of {check} leave out a file that matters: they give {alone}, and the whole tree gives {whole}."
                 )
@@ -66,6 +65,7 @@ impl Bench<'_> {
             } else {
                 continue;
             };
+            self.distrust([check]);
             if locked(&self.disagreements).insert(note.clone()) {
                 self.progress.say(&note);
             }

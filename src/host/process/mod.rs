@@ -25,6 +25,7 @@ pub use self::exit::Exit;
 use self::family::Seat;
 use self::launch::Launch;
 pub use self::signals::{Interrupted, interrupted};
+pub use self::wait::ended;
 use self::wait::{End, Running};
 use super::sandbox::Sandbox;
 

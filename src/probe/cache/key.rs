@@ -1,15 +1,18 @@
 //! What a verdict is kept under: all that it is known to rest on.
 
-use std::{env, sync::LazyLock};
+use std::{
+    env,
+    sync::{Arc, LazyLock},
+};
 
 use anyhow::Result;
 
-use super::stamp::Stamp;
+use super::survey::Survey;
 use crate::{
     host::environment::{self, Variables},
     model::{check::Check, ids::Digest},
     probe::{
-        room::Task,
+        room::{Task, shared_rebuilds},
         sitting::{Scopes, Sitting},
     },
     store::config::Suite,
@@ -32,8 +35,9 @@ pub fn terms(sitting: &Sitting, checks: &[Check], scopes: &Scopes) -> Result<Vec
             (&subject.rules.prefix, &config.setup, &config.sandbox, Suite { fix: None, ..suite.clone() }, history);
         suites.insert(name.as_str(), serde_json::to_string(&settings)?);
     }
+    let whole = Digest::of(shared_rebuilds(config).chain([subject.tree.as_str()]));
     let terms = |check: &Check| {
-        let content = scopes.get(check).map_or(subject.tree.as_str(), |scope| scope.content.as_str());
+        let content = scopes.get(check).map_or(&whole, |scope| &scope.content).as_str();
         let (name, tasks) = (check.to_string(), Task::all(check, &subject.rules));
         let mut words = vec![name.as_str(), content];
         for task in &tasks {
@@ -52,6 +56,7 @@ pub struct Machine {
     pub digest: Digest,
     pub variables: Variables,
     pub has_npm: bool,
+    pub survey: Arc<Survey>,
 }
 
 impl Machine {
@@ -62,33 +67,25 @@ impl Machine {
             return Ok(None);
         }
         let variables = environment::allowed(&env::vars_os().collect(), &rules.config.sandbox.env);
-        let packages = sitting.bench.site.packages(&sitting.files, rules);
-        let mut stamp = Stamp::new(usize::MAX);
-        stamp.word(&*BUILD);
-        stamp.machine(&variables);
-        for (path, real) in &packages {
-            stamp.word(path);
-            stamp.all(real);
-        }
+        let (packages, survey) = (sitting.bench.site.packages(&sitting.files, rules), Survey::now(&sitting.bench.site));
+        let installed = packages.iter().map(|(path, real)| format!("{path} {}", survey.installed(real)));
+        let digest = Digest::of([BUILD.clone(), survey.tools(&variables).to_string()].into_iter().chain(installed));
         let has_npm = packages.iter().any(|(path, _)| path.ends_with("node_modules"));
-        Ok(Some(Self { digest: stamp.digest(), variables, has_npm }))
+        Ok(Some(Self { digest, variables, has_npm, survey }))
     }
-}
 
-/// What the whole tree has beyond its own files, and a view lacks: all else that `setup` made, and the submodules.
-pub fn furnishings(sitting: &Sitting) -> Digest {
-    let (site, rules, mut stamp) = (&sitting.bench.site, &sitting.subject.rules, Stamp::new(usize::MAX));
-    if rules.config.setup.is_some() {
-        let packages = site.packages(&sitting.files, rules);
-        let made = site.made(&sitting.files).into_iter().filter(|path| packages.iter().all(|(own, _)| own != path));
-        for path in made {
-            stamp.word(&path);
-            stamp.all(&site.root().join(path));
+    /// What the whole tree has beyond its own files, and a view lacks: all else that `setup` made, and the submodules.
+    pub fn furnishings(&self, sitting: &Sitting) -> Digest {
+        let (site, rules, mut words) = (&sitting.bench.site, &sitting.subject.rules, Vec::new());
+        if rules.config.setup.is_some() {
+            let packages = site.packages(&sitting.files, rules);
+            let made = site.made(&sitting.files).into_iter().filter(|path| packages.iter().all(|(own, _)| own != path));
+            words.extend(made.map(|path| format!("{path} {}", self.survey.installed(&site.root().join(&path)))));
         }
+        // One that is not initialised stays empty.
+        let checkout = sitting.bench.project.repo.root();
+        let modules = sitting.files.iter().filter(|file| file.is_submodule).map(|file| &file.path);
+        words.extend(modules.filter(|path| checkout.join(path).join(".git").exists()).cloned());
+        Digest::of(words)
     }
-    // One that is not initialised stays empty.
-    let checkout = sitting.bench.project.repo.root();
-    let modules = sitting.files.iter().filter(|file| file.is_submodule);
-    modules.filter(|file| checkout.join(&file.path).join(".git").exists()).for_each(|file| stamp.word(&file.path));
-    stamp.digest()
 }

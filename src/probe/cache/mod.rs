@@ -4,6 +4,7 @@ mod key;
 mod outside;
 mod shelf;
 mod stamp;
+mod survey;
 
 use std::{
     collections::{BTreeSet, HashMap, HashSet},
@@ -16,7 +17,6 @@ use anyhow::{Context, Result};
 pub use self::key::terms;
 use self::{
     key::Machine,
-    outside::Stamps,
     shelf::{Entry, Shelf},
 };
 use super::{
@@ -82,7 +82,7 @@ impl Cache {
         scopes: &'a Scopes,
     ) -> Result<Option<Keyed<'a>>> {
         let Some(machine) = Machine::of(sitting)? else { return Ok(None) };
-        let furnishings = key::furnishings(sitting);
+        let furnishings = machine.furnishings(sitting);
         let key = |(check, terms): (&Check, Digest)| {
             let around = if scopes.contains_key(check) { "" } else { furnishings.as_str() };
             (check.clone(), Digest::of([machine.digest.as_str(), around, terms.as_str()]))
@@ -105,14 +105,13 @@ impl Keyed<'_> {
     }
 
     fn find_on(&self, shelves: Vec<&str>) -> Vec<(Check, Matrix)> {
-        let (wanted, mut stamps, mut parts): (HashSet<_>, _, _) =
-            (self.keys.values().collect(), Stamps::default(), Vec::new());
+        let (wanted, mut parts): (HashSet<_>, _) = (self.keys.values().collect(), Vec::new());
         for name in shelves {
             let mut found = self.cache.shelf(name).find(&wanted);
             for (check, Entry { outside, part }) in
                 self.keys.iter().filter_map(|(check, key)| Some((check, found.remove(key)?)))
             {
-                if outside.iter().all(|(path, stamp)| stamps.of(path) == Some(stamp)) {
+                if outside.iter().all(|(path, stamp)| self.machine.survey.named(path).as_ref() == Some(stamp)) {
                     parts.push((check.clone(), part));
                 }
             }
@@ -122,29 +121,25 @@ impl Keyed<'_> {
 
     /// Runs these checks, and keeps each result that is worth it.
     pub fn run(&self, checks: &[Check]) -> Result<Matrix> {
-        let Machine { variables, has_npm, digest } = &self.machine;
-        let (mut before, mut after, mut named) = (Stamps::default(), Stamps::default(), Vec::new());
-        let linked = outside::linked(self.sitting, variables)?;
+        let Machine { variables, has_npm, digest, survey: before } = &self.machine;
+        let (linked, mut named) = (outside::linked(self.sitting, variables)?, Vec::new());
         for check in checks {
-            if let Some(paths) = outside::named(self.sitting, check, variables, *has_npm)?.map(|own| &own | &linked)
-                && paths.iter().all(|path| before.of(path).is_some())
+            let own = outside::named(self.sitting, check, !self.scopes.contains_key(check), variables, *has_npm)?;
+            if let Some(paths) = own.map(|own| &own | &linked)
+                && paths.iter().all(|path| before.named(path).is_some())
             {
                 named.push((check, paths));
             }
         }
         let mut matrix = self.sitting.run(checks, self.scopes)?;
         // Whoever installed something meanwhile has left results that belong to neither state.
-        if named.is_empty() || Machine::of(self.sitting)?.is_none_or(|now| now.digest != *digest) {
-            return Ok(matrix);
-        }
+        let now = if named.is_empty() { None } else { Machine::of(self.sitting)? };
+        let Some(Machine { survey: after, .. }) = now.filter(|now| now.digest == *digest) else { return Ok(matrix) };
         let mut lines = String::new();
         for (check, paths) in named {
             let (steady, changed): (Vec<_>, Vec<_>) =
-                paths.into_iter().partition(|path| before.of(path) == after.of(path));
-            let outside = steady
-                .into_iter()
-                .filter_map(|path| Some((after.of(&path)?.clone(), path)))
-                .map(|(stamp, path)| (path, stamp));
+                paths.into_iter().partition(|path| before.named(path) == after.named(path));
+            let outside = steady.into_iter().filter_map(|path| after.named(&path).map(|stamp| (path, stamp)));
             let is_second_hand = matrix.second_hand.contains(check);
             let entry = Entry { outside: outside.collect(), part: matrix.take(check) };
             if entry.part.is_repeatable() && changed.iter().all(|path| outside::is_scratch(path)) {

@@ -2,25 +2,26 @@
 //! that fetch or ask, whose answers nothing can vouch for.
 
 use std::{
-    collections::{BTreeSet, HashMap},
+    collections::BTreeSet,
     ffi::OsStr,
-    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
 };
 
 use anyhow::Result;
 
-use super::stamp::Stamp;
+use super::stamp::is_program;
 use crate::{
     host::environment::Variables,
-    model::{check::Check, ids::Digest},
-    probe::{room::Task, scope::position, sitting::Sitting},
+    model::check::Check,
+    probe::{
+        room::{Task, shared_rebuilds},
+        scope::position,
+        sitting::Sitting,
+    },
     store::source::join,
 };
 
 const UNSTEADY: &str = "curl wget ssh uvx pipx bunx dlx docker podman kubectl psql mysql redis-cli";
-/// A named folder with more files than this is not looked at, and what names it is not kept.
-const MOST_FILES: usize = 100_000;
 /// A longer script is most likely a built program.
 const MOST_BYTES: usize = 1 << 20;
 
@@ -28,11 +29,13 @@ const MOST_BYTES: usize = 1 << 20;
 pub fn named(
     sitting: &Sitting,
     check: &Check,
+    is_whole: bool,
     variables: &Variables,
     has_npm: bool,
 ) -> Result<Option<BTreeSet<PathBuf>>> {
     let (rules, files) = (&*sitting.subject.rules, &sitting.files);
     let (mut texts, mut scripts, mut folders) = (Vec::new(), Vec::new(), vec![String::new()]);
+    texts.extend(shared_rebuilds(&rules.config).filter(|_| is_whole).map(str::to_owned));
     for task in Task::all(check, rules) {
         let suite = &rules.config.suites[task.suite()];
         folders.push(rules.workdir(suite));
@@ -96,33 +99,6 @@ fn absolute(word: &str, variables: &Variables) -> Option<PathBuf> {
     let is_live = ["/dev", "/proc", "/sys"].iter().any(|folder| path.starts_with(folder));
     let is_home = variables.get(OsStr::new("HOME")).is_some_and(|home| path == Path::new(home));
     (path.is_absolute() && path.iter().count() > 2 && !is_live && !is_home).then_some(path)
-}
-
-/// What is at each path at one moment.
-#[derive(Default)]
-pub struct Stamps(HashMap<PathBuf, Option<Digest>>);
-
-impl Stamps {
-    pub fn of(&mut self, path: &Path) -> Option<&Digest> {
-        let take = || {
-            let mut stamp = Stamp::new(MOST_FILES);
-            stamp.all(path);
-            if is_program(path) {
-                let real = path.canonicalize().ok().filter(|real| real.parent() != path.parent());
-                [Some(path), real.as_deref()]
-                    .into_iter()
-                    .flatten()
-                    .filter_map(Path::parent)
-                    .for_each(|folder| stamp.beside(folder));
-            }
-            stamp.finish()
-        };
-        self.0.entry(path.to_owned()).or_insert_with(take).as_ref()
-    }
-}
-
-fn is_program(path: &Path) -> bool {
-    path.metadata().is_ok_and(|found| found.is_file() && found.mode() & 0o111 != 0)
 }
 
 /// Whether a path that changed while a check ran is likely to be its own log or scratch file.

@@ -4,7 +4,7 @@ use std::{
     collections::{BTreeSet, HashMap, HashSet},
     env,
     ffi::OsStr,
-    fs::{self, Metadata},
+    fs::{self, DirEntry, Metadata},
     io::Read,
     os::unix::{ffi::OsStrExt, fs::MetadataExt},
     path::{Path, PathBuf},
@@ -34,6 +34,19 @@ const PYTHON_PACKAGES: &str = "
     lib/python*/site-packages lib/python*/dist-packages versions/*/lib/python*/site-packages
 ";
 
+/// What tools write among packages as they run, and installers' notes of when they did.
+const NOISE: [&str; 9] = [
+    "__pycache__",
+    ".git",
+    ".cache",
+    ".tmp",
+    ".pytest_cache",
+    "RECORD",
+    "uv_cache.json",
+    ".modules.yaml",
+    ".pnpm-workspace-state-v1.json",
+];
+
 /// When a runner started. What it installed since has a new time on every run, so its content counts instead.
 static RUNNER_START: LazyLock<Option<i64>> = LazyLock::new(|| {
     env::var_os("GITHUB_ACTIONS")?;
@@ -41,16 +54,18 @@ static RUNNER_START: LazyLock<Option<i64>> = LazyLock::new(|| {
     Some(jiff::Timestamp::now().as_second() - uptime)
 });
 
-pub struct Stamp {
+pub struct Stamp<'a> {
     hash: Sha256,
+    /// The folders that hold the project's own code, which a key covers as a tree.
+    own: &'a [PathBuf],
     seen: HashSet<(u64, u64)>,
     /// How many more files it may look at.
     allowance: usize,
 }
 
-impl Stamp {
-    pub fn new(allowance: usize) -> Self {
-        Self { hash: Sha256::new(), seen: HashSet::new(), allowance }
+impl<'a> Stamp<'a> {
+    pub fn new(own: &'a [PathBuf], allowance: usize) -> Self {
+        Self { hash: Sha256::new(), own, seen: HashSet::new(), allowance }
     }
 
     /// Nothing if there was too much to look at.
@@ -62,7 +77,7 @@ impl Stamp {
         Digest::of([self.hash.finalize()])
     }
 
-    pub fn word(&mut self, word: impl AsRef<OsStr>) {
+    fn word(&mut self, word: impl AsRef<OsStr>) {
         self.hash.update(word.as_ref().as_bytes());
         self.hash.update([0]);
     }
@@ -84,12 +99,8 @@ impl Stamp {
             let Some(folder) = folder.canonicalize().ok().filter(|folder| programs.insert(folder.clone())) else {
                 continue;
             };
-            for program in entries(&folder) {
-                if let Some(found) =
-                    program.metadata().ok().filter(|found| found.is_file() && found.mode() & 0o111 != 0)
-                {
-                    self.file(&program, &found);
-                }
+            for (program, found) in contents(&folder).filter(|(_, found)| is_executable(found)) {
+                self.file(&program, &found);
             }
             self.beside(&folder);
         }
@@ -111,7 +122,7 @@ impl Stamp {
         }
         find(BESIDE_PROGRAMS).iter().for_each(|path| self.all(path));
         // An installer rewrites a package's METADATA, and a system's packages are too many to walk on every run.
-        for path in find(PYTHON_PACKAGES).iter().flat_map(|folder| entries(folder)) {
+        for (path, _) in find(PYTHON_PACKAGES).iter().flat_map(|folder| entries(folder)) {
             match path.extension().and_then(OsStr::to_str) {
                 Some("dist-info" | "egg-info") => self.all(&path.join("METADATA")),
                 Some("py" | "pth" | "so") => self.all(&path),
@@ -121,26 +132,30 @@ impl Stamp {
         }
     }
 
-    /// A file, or all in a folder but the caches that tools keep there. Links are followed.
+    /// A file, or all in a folder but the noise. Links are followed.
     pub fn all(&mut self, path: &Path) {
-        let Some(found) = path.metadata().ok().filter(|_| self.allowance > 0) else { return };
-        self.allowance -= 1;
+        if let Ok(found) = path.metadata() {
+            self.visit(path, &found);
+        }
+    }
+
+    fn visit(&mut self, path: &Path, found: &Metadata) {
+        let Some(left) = self.allowance.checked_sub(1) else { return };
+        self.allowance = left;
         if found.is_file() {
-            self.file(path, &found);
+            self.file(path, found);
             // An editable install: the code is wherever this file says.
             if path.extension() == Some("pth".as_ref()) {
-                let text = fs::read_to_string(path).unwrap_or_default();
-                text.lines().filter(|line| line.starts_with('/')).for_each(|line| self.all(line.as_ref()));
+                let (text, own) = (fs::read_to_string(path).unwrap_or_default(), self.own);
+                let is_foreign = |code: &&Path| code.is_absolute() && !own.iter().any(|own| code.starts_with(own));
+                text.lines().map(Path::new).filter(is_foreign).for_each(|code| self.all(code));
             }
         } else if found.is_dir() && self.seen.insert((found.dev(), found.ino())) {
             self.word(path.file_name().unwrap_or_default());
-            let is_cache = |name: &[u8]| {
-                matches!(name, b"__pycache__" | b".git" | b".cache" | b".tmp" | b".pytest_cache")
-                    || name.starts_with(b".vite")
-            };
-            for entry in entries(path) {
-                if !is_cache(entry.file_name().unwrap_or_default().as_bytes()) {
-                    self.all(&entry);
+            for (path, found) in contents(path) {
+                let name = path.file_name().unwrap_or_default();
+                if !NOISE.iter().any(|noise| name == *noise) && !name.as_bytes().starts_with(b".vite") {
+                    self.visit(&path, &found);
                 }
             }
             self.word("/");
@@ -168,10 +183,27 @@ impl Stamp {
     }
 }
 
-fn entries(folder: &Path) -> Vec<PathBuf> {
-    let mut paths: Vec<_> = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
-    paths.sort_unstable_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
-    paths
+pub fn is_program(path: &Path) -> bool {
+    path.metadata().is_ok_and(|found| is_executable(&found))
+}
+
+fn is_executable(found: &Metadata) -> bool {
+    found.is_file() && found.mode() & 0o111 != 0
+}
+
+fn entries(folder: &Path) -> Vec<(PathBuf, DirEntry)> {
+    let listed = fs::read_dir(folder).into_iter().flatten().flatten();
+    let mut entries: Vec<_> = listed.map(|entry| (entry.path(), entry)).collect();
+    entries.sort_unstable_by(|(a, _), (b, _)| a.as_os_str().cmp(b.as_os_str()));
+    entries
+}
+
+/// What each entry is or leads to. Asking the open folder spares the kernel a walk down the whole path.
+fn contents(folder: &Path) -> impl Iterator<Item = (PathBuf, Metadata)> + use<> {
+    entries(folder).into_iter().filter_map(|(path, entry)| {
+        let found = if entry.file_type().ok()?.is_symlink() { path.metadata() } else { entry.metadata() };
+        Some((path, found.ok()?))
+    })
 }
 
 /// The paths below `root` that the patterns stand for. A part that ends in `*` matches any ending.
@@ -181,7 +213,7 @@ fn expand(root: &Path, patterns: &str) -> Vec<PathBuf> {
         Some(start) => {
             let fits =
                 |path: &PathBuf| path.file_name().is_some_and(|name| name.as_bytes().starts_with(start.as_bytes()));
-            paths.iter().flat_map(|folder| entries(folder)).filter(fits).collect()
+            paths.iter().flat_map(|folder| entries(folder)).map(|(path, _)| path).filter(fits).collect()
         }
     };
     patterns.split_ascii_whitespace().flat_map(|pattern| pattern.split('/').fold(vec![root.to_owned()], step)).collect()

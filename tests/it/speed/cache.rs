@@ -5,6 +5,8 @@ use std::{fs, os::unix::fs::PermissionsExt, path::Path};
 use super::CONFIG;
 use crate::support::{Ran, Repo};
 
+const SHELF: &str = ".git/gap-loop/cache/base.verdicts";
+
 fn install(path: &Path, script: &str) {
     fs::create_dir_all(path.parent().unwrap()).unwrap();
     fs::write(path, format!("#!/bin/sh\n{script}\n")).unwrap();
@@ -170,9 +172,77 @@ fn preflight_names_a_cached_verdict_that_no_longer_holds_and_drops_it() {
     repo.write("where", &switch.display().to_string()).claim("A", "open", "test -e \"$(cat where)\"", &[]);
     repo.commit("Start");
     assert_eq!(repo.verdicts(&["gate"]), ["RED"]);
+    let saved = repo.read(SHELF);
     fs::write(switch, "").unwrap();
     repo.run(&["cycle"]).says("The cached verdict of claim A disagrees, and was dropped: it was RED");
     assert_eq!(repo.verdicts(&["gate"]), ["GREEN"]);
+    // On Actions, each job restores the cache as it was saved.
+    assert_eq!(repo.write(SHELF, &saved).verdicts(&["gate"]), ["GREEN"]);
+}
+
+#[test]
+fn an_outage_while_the_default_branch_is_measured_excuses_no_later_change() {
+    let repo = Repo::scripted();
+    let outage = repo.outside().join("outage");
+    repo.write("where", &outage.display().to_string());
+    repo.claim("A", "closed", "test ! -e \"$(cat where)\" -a ! -e bad", &[]).commit("Start");
+    repo.run(&["gate"]).exits(0);
+    repo.write("../outage", "").write("pushed", "").commit("Push");
+    assert_eq!(repo.verdicts(&["gate", "--base", "main~"]), ["FLAKY"]);
+    fs::remove_file(outage).unwrap();
+    repo.write("bad", "").gate().exits(1).says("A is RED");
+}
+
+#[test]
+fn what_a_base_run_installs_is_not_taken_for_the_heads_old_tools() {
+    let repo = Repo::scripted();
+    let (count, tool) = (repo.counter("A"), repo.outside().join("counters/tools/bin/tool"));
+    install(&tool, "true");
+    repo.claim("A", "open", &format!("{count}; test -e change || echo : >>{0}; {0}", tool.display()), &[]);
+    repo.commit("Start");
+    repo.write("change", "").run(&["gate"]).exits(0);
+    repo.gate().exits(0).never_says("cache");
+    assert_eq!(repo.count("A"), 3);
+}
+
+#[test]
+fn an_editable_install_of_the_project_itself_does_not_tie_the_base_to_the_checkout() {
+    let repo = Repo::scripted();
+    let other = repo.outside().join("library");
+    let paths = format!("{}\n{}\n", repo.path().join("src").display(), other.display());
+    repo.write(".gitignore", ".venv\n").write(".venv/lib/own.pth", &paths).write("src/a", "").write("../library/a", "");
+    repo.counted("A", "open", "", &[]).commit("Start");
+    repo.run(&["gate"]).exits(0);
+    repo.write("src/a", "new").gate().says("1 result came from the cache");
+    repo.write("../library/a", "new").gate().never_says("cache");
+}
+
+/// A gate on a runner that GitHub has made for one job. It has the cache, and no tree.
+fn on_a_new_runner(repo: &Repo, args: &[&str]) -> Ran {
+    _ = fs::remove_dir_all(repo.outside().join("cache"));
+    let variables = [("GITHUB_ACTIONS", "true"), ("RUNNER_ENVIRONMENT", "github-hosted")];
+    repo.command(args).envs(variables).output().unwrap().into()
+}
+
+#[test]
+fn a_new_runner_sets_up_once_and_measures_only_the_head() {
+    let repo = Repo::scripted();
+    let count = repo.counter("setup");
+    let setup = format!("{count}; mkdir node_modules; pwd >node_modules/home; date +%N >node_modules/RECORD");
+    repo.append(CONFIG, &format!("setup: '{setup}'\n")).counted("A", "closed", "test -d node_modules", &[]);
+    repo.commit("Start");
+    on_a_new_runner(&repo, &["gate"]).exits(0);
+    on_a_new_runner(repo.write("greeting.txt", "new"), &["gate", "--base", "main"]).exits(0);
+    assert_eq!([repo.count("setup"), repo.count("A")], [2, 2]);
+}
+
+#[test]
+fn what_the_head_builds_in_the_bases_folder_reaches_no_base() {
+    let repo = Repo::scripted();
+    let script = "test ! -e bad || mkdir -p target/spoilt; test ! -e target/spoilt";
+    repo.write("Cargo.toml", "").claim("A", "closed", script, &[]).commit("Start");
+    on_a_new_runner(repo.write("bad", ""), &["gate", "--base", "main", "--no-cache"]).exits(1).says("A is RED");
+    repo.run(&["gate", "--base", "main", "--no-cache"]).exits(1).says("A is RED");
 }
 
 #[test]
@@ -180,7 +250,6 @@ fn a_damaged_cache_costs_only_time() {
     let repo = Repo::scripted();
     repo.counted("A", "open", "true", &[]).commit("Start");
     repo.run(&["gate"]).exits(0);
-    let shelf = ".git/gap-loop/cache/base.verdicts";
-    repo.write(shelf, &repo.read(shelf).replace("\"part\"", "\u{0}")).write(".git/gap-loop/cache/times.json", "[");
+    repo.write(SHELF, &repo.read(SHELF).replace("\"part\"", "\u{0}")).write(".git/gap-loop/cache/times.json", "[");
     assert_eq!((repo.verdicts(&["gate"]), repo.count("A")), (vec!["GREEN".to_owned()], 2));
 }

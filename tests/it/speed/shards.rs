@@ -31,6 +31,27 @@ fn each_check_runs_in_one_shard_and_the_merge_needs_them_all() {
 }
 
 #[test]
+fn the_merge_measures_neither_side_of_a_change_again() {
+    let repo = five();
+    repo.write("new", "");
+    for part in [&["--shard", "1/2"][..], &["--shard", "2/2"], &["--merge"]] {
+        repo.run(&[&["gate", "--base", "main", "--no-cache"], part].concat()).exits(0);
+    }
+    assert_eq!(IDS.map(|id| repo.count(id)), [2; 5]);
+}
+
+#[test]
+fn a_shard_has_what_another_suite_builds() {
+    let repo = Repo::scripted();
+    repo.edit(CONFIG, "{}", "{rebuild: cp greeting.txt built}");
+    repo.append(CONFIG, "  whole:\n    run: grep -q hello built\n    report: exit\n");
+    repo.claim("A", "closed", "test -e built", &[]).commit("Start");
+    repo.write("greeting.txt", "bye");
+    ["1/2", "2/2"].iter().for_each(|share| _ = repo.run(&["gate", "--base", "main", "--shard", share]).exits(0));
+    repo.run(&["gate", "--base", "main", "--merge"]).exits(1).says("whole");
+}
+
+#[test]
 fn shards_are_balanced_by_recorded_times() {
     let repo = five();
     let times = IDS.map(|id| serde_json::json!([{"probe": id}, if id == "C" { 900 } else { 100 }]));
