@@ -81,6 +81,30 @@ def pytest(options):
     ratio("`gate --base` with the base known, over pytest", target, change, bare, options.pairs)
 
 
+def runner(options):
+    """As on GitHub's own runners, where each job has the cache and must install all else."""
+    if not (project := workload(options, "sqlparse")):
+        return
+    command, setup = re.search(r"run: (.*)", project.read(CONFIG))[1], "python3 -m venv .venv"
+    project.write(CONFIG, f"{project.read(CONFIG)}setup: {setup}\n").baseline()
+    project.env |= {"GITHUB_ACTIONS": "true", "RUNNER_ENVIRONMENT": "github-hosted"}
+
+    def job(work):
+        project.shell('git clean -fdxq; rm -rf "$XDG_CACHE_HOME"')
+        project.write("README.rst", str(time.time_ns()))
+        return clock(work)
+
+    project.shell('rm -rf "$XDG_CACHE_HOME"')
+    project.run("gate")
+    ratio(
+        "`gate --base` on a new runner, over `setup` and pytest",
+        None,
+        lambda: job(lambda: project.run("gate", "--base", "main")),
+        lambda: job(lambda: project.shell(f"{setup}; GAP_LOOP_REPORT={project.outside}/report.xml; {command}", [1])),
+        min(options.pairs, 5),
+    )
+
+
 def cache(options):
     project = Project.with_probes(["sleep 0.05"] * 1000, inputs=True)
     project.run("gate")
@@ -205,7 +229,7 @@ def action(options):
     row("Start-up of `action`", 1000 * statistics.median(project.timed("action").wall for _ in range(options.pairs)), " ms")
 
 
-CASES = {case.__name__: case for case in (trivial, pytest, cache, suite_runs, lanes, shards, ledger)}
+CASES = {case.__name__: case for case in (trivial, pytest, runner, cache, suite_runs, lanes, shards, ledger)}
 CASES |= {kind: functools.partial(growth, kind) for kind in ("claims", "cases", "findings", "files", "cycles")}
 CASES |= {"commands": commands, "action": action}
 
@@ -215,7 +239,7 @@ def main():
     parser.add_argument("cases", nargs="*", help=f"any of {', '.join(CASES)}; the default is all")
     parser.add_argument("--binary", type=Path, help="the gap-loop to measure; the default is a new release build")
     parser.add_argument("--workloads", type=Path, default=os.environ.get("GAP_LOOP_WORKLOADS"), metavar="FOLDER")
-    parser.add_argument("--pairs", type=int, default=9, help="paired runs for each ratio")
+    parser.add_argument("--pairs", type=int, default=15, help="paired runs for each ratio")
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="keep the large projects there, for the next run")
     options = parser.parse_args()
     if unknown := [case for case in options.cases if case not in CASES]:

@@ -12,12 +12,13 @@ use std::{
         fs::{OpenOptionsExt, symlink},
     },
     path::{Path, PathBuf},
+    thread,
 };
 
 use anyhow::{Context, Result, ensure};
 
 use super::{Repo, TreeFile, run};
-use crate::model::ids::TreeId;
+use crate::model::ids::{CommitId, TreeId};
 
 /// What tools leave behind wherever they run. Never part of a change, whatever `.gitignore` says.
 const LITTER: &str =
@@ -127,8 +128,12 @@ impl Worktree {
 
     /// Makes the folder hold exactly `tree`, and those untracked paths that are in `keep`.
     pub fn check_out(&self, repo: &Repo, tree: &TreeId, keep: &[String]) -> Result<()> {
-        self.fill(repo, tree, keep)?;
-        self.make_own_git(repo, tree)
+        let mut filled = Ok(());
+        let packed = thread::scope(|scope| {
+            scope.spawn(|| filled = self.fill(repo, tree, keep));
+            self.pack(repo, tree)
+        });
+        self.make_own_git(&filled.and(packed)?)
     }
 
     pub(super) fn fill(&self, repo: &Repo, tree: &TreeId, keep: &[String]) -> Result<()> {
@@ -166,35 +171,38 @@ impl Worktree {
         Ok(!self.git(repo, &["ls-files", "--modified"])?.is_empty())
     }
 
-    /// Test runners and agents expect a repository. This one has a single commit, so it shows them no
-    /// history, no other branch and no credential.
-    fn make_own_git(&self, repo: &Repo, tree: &TreeId) -> Result<()> {
+    /// Adds a commit of the tree to the folder's own objects.
+    fn pack(&self, repo: &Repo, tree: &TreeId) -> Result<CommitId> {
         let packed = self.private.join("packed");
         let last = fs::read_to_string(&packed).ok().and_then(|commit| repo.resolve(&commit));
-        let commit = match last {
-            Some(last) if &repo.tree_of(&last)? == tree => last,
-            last => {
-                let commit = repo.commit(tree, &[], "The tree that gap-loop is working on\n")?;
-                let packs = self.objects().join("pack");
-                // Each tree adds a pack, and git slows down with many.
-                let last = last.filter(|_| fs::read_dir(&packs).is_ok_and(|packs| packs.count() < 200));
-                let known = match last {
-                    Some(last) => format!("^{}\n", repo.tree_of(&last)?),
-                    None => remove(&packs).and_then(|()| fs::create_dir_all(&packs)).map(|()| String::new())?,
-                };
-                let pack = packs.join("pack");
-                let args = ["pack-objects", "--revs", "--quiet", "--window=0", &pack.to_string_lossy()];
-                // Git makes the pack among its objects and then renames it, which cannot cross file systems.
-                let theirs =
-                    repo.common_dir().join("objects").to_string_lossy().replace('\\', r"\\").replace('"', r#"\""#);
-                let mut command = repo.command();
-                command.env("GIT_OBJECT_DIRECTORY", self.objects());
-                command.env("GIT_ALTERNATE_OBJECT_DIRECTORIES", format!("\"{theirs}\""));
-                run(command, &args, format!("{commit}\n{known}").as_bytes())?;
-                fs::write(&packed, commit.as_str())?;
-                commit
-            }
+        if let Some(last) = &last
+            && &repo.tree_of(last)? == tree
+        {
+            return Ok(last.clone());
+        }
+        let commit = repo.commit(tree, &[], "The tree that gap-loop is working on\n")?;
+        let packs = self.objects().join("pack");
+        // Each tree adds a pack, and git slows down with many.
+        let last = last.filter(|_| fs::read_dir(&packs).is_ok_and(|packs| packs.count() < 200));
+        let known = match last {
+            Some(last) => format!("^{}\n", repo.tree_of(&last)?),
+            None => remove(&packs).and_then(|()| fs::create_dir_all(&packs)).map(|()| String::new())?,
         };
+        let pack = packs.join("pack");
+        let args = ["pack-objects", "--revs", "--quiet", "--window=0", &pack.to_string_lossy()];
+        // Git makes the pack among its objects and then renames it, which cannot cross file systems.
+        let theirs = repo.common_dir().join("objects").to_string_lossy().replace('\\', r"\\").replace('"', r#"\""#);
+        let mut command = repo.command();
+        command.env("GIT_OBJECT_DIRECTORY", self.objects());
+        command.env("GIT_ALTERNATE_OBJECT_DIRECTORIES", format!("\"{theirs}\""));
+        run(command, &args, format!("{commit}\n{known}").as_bytes())?;
+        fs::write(&packed, commit.as_str())?;
+        Ok(commit)
+    }
+
+    /// Test runners and agents expect a repository. This one has a single commit, so it shows them no
+    /// history, no other branch and no credential.
+    fn make_own_git(&self, commit: &CommitId) -> Result<()> {
         let git = self.folder.join(".git");
         for folder in ["refs/heads", "objects/info", "info"] {
             fs::create_dir_all(git.join(folder))?;

@@ -11,6 +11,7 @@ use std::{
     sync::{LazyLock, Mutex},
 };
 
+use indexmap::IndexSet;
 use sha2::{Digest as _, Sha256};
 
 use crate::{host::environment::Variables, model::ids::Digest, probe::locked};
@@ -82,40 +83,34 @@ impl<'a> Stamp<'a> {
         self.hash.update([0]);
     }
 
-    /// Every program on `PATH`, the packages beside them, and the variables themselves.
-    pub fn machine(&mut self, variables: &Variables) {
+    /// The variables, and every program on `PATH`.
+    pub fn programs(&mut self, variables: &Variables) {
         variables.iter().flat_map(|(name, value)| [name, value]).for_each(|word| self.word(word));
-        let folders = |name: &str| {
-            let paths = variables.get(OsStr::new(name)).into_iter().flat_map(env::split_paths);
-            paths.filter(|path| path.is_absolute()).collect::<Vec<_>>()
-        };
-        SYSTEM.iter().for_each(|path| self.all(path.as_ref()));
-        SEARCHED.into_iter().flat_map(folders).for_each(|folder| self.all(&folder));
-        let mut programs = BTreeSet::new();
-        for folder in folders("PATH")
-            .iter()
-            .chain(&folders("VIRTUAL_ENV").iter().map(|venv| venv.join("bin")).collect::<Vec<_>>())
-        {
-            let Some(folder) = folder.canonicalize().ok().filter(|folder| programs.insert(folder.clone())) else {
-                continue;
-            };
-            for (program, found) in contents(&folder).filter(|(_, found)| is_executable(found)) {
+        for (program, found) in program_folders(variables).iter().flat_map(|folder| contents(folder)) {
+            if is_executable(&found) {
                 self.file(&program, &found);
             }
-            self.beside(&folder);
         }
-        for home in folders("HOME") {
+    }
+
+    /// What those programs load: the system's packages, those beside the programs, and toolchains.
+    pub fn libraries(&mut self, variables: &Variables) {
+        SYSTEM.iter().for_each(|path| self.all(path.as_ref()));
+        SEARCHED.into_iter().flat_map(|name| folders(variables, name)).for_each(|folder| self.all(&folder));
+        let mut programs = program_folders(variables);
+        for home in folders(variables, "HOME") {
             expand(&home, IN_HOME).iter().for_each(|path| self.all(path));
-            self.beside(&home.join(".local/bin"));
+            programs.insert(home.join(".local/bin"));
         }
-        for rustup in folders("RUSTUP_HOME") {
+        let roots: BTreeSet<_> = programs.iter().filter_map(|folder| folder.parent()).collect();
+        roots.into_iter().for_each(|root| self.installation(root));
+        for rustup in folders(variables, "RUSTUP_HOME") {
             expand(&rustup, "settings.toml toolchains/*/bin/*").iter().for_each(|path| self.all(path));
         }
     }
 
-    /// What the programs in a folder load.
-    pub fn beside(&mut self, programs: &Path) {
-        let Some(root) = programs.parent() else { return };
+    /// What is installed in the folder that holds a folder of programs.
+    pub fn installation(&mut self, root: &Path) {
         let find = |patterns: &str| expand(root, patterns);
         if root.join("pyvenv.cfg").exists() || root.ends_with("node_modules") {
             return self.all(root);
@@ -181,6 +176,17 @@ impl<'a> Stamp<'a> {
             None => times.iter().for_each(|number| self.hash.update(number.to_le_bytes())),
         }
     }
+}
+
+fn folders(variables: &Variables, name: &str) -> Vec<PathBuf> {
+    let paths = variables.get(OsStr::new(name)).into_iter().flat_map(env::split_paths);
+    paths.filter(|path| path.is_absolute()).collect()
+}
+
+/// Each once, and in the order of `PATH`.
+fn program_folders(variables: &Variables) -> IndexSet<PathBuf> {
+    let active = folders(variables, "VIRTUAL_ENV").into_iter().map(|venv| venv.join("bin"));
+    folders(variables, "PATH").into_iter().chain(active).filter_map(|folder| folder.canonicalize().ok()).collect()
 }
 
 pub fn is_program(path: &Path) -> bool {

@@ -4,6 +4,7 @@ use std::{
     collections::HashMap,
     path::{Path, PathBuf},
     sync::{Arc, Mutex},
+    thread,
 };
 
 use super::stamp::{Stamp, is_program};
@@ -36,12 +37,15 @@ impl Survey {
         last.get_or_insert_with(|| Arc::new(new())).clone()
     }
 
-    /// The programs that these variables lead to.
+    /// The programs that these variables lead to, and what they load.
     pub fn tools(&self, variables: &Variables) -> Digest {
         let take = || {
-            let mut stamp = Stamp::new(&self.own, usize::MAX);
-            stamp.machine(variables);
-            stamp.digest()
+            let [mut programs, mut libraries] = [(); 2].map(|()| Stamp::new(&self.own, usize::MAX));
+            thread::scope(|scope| {
+                scope.spawn(|| programs.programs(variables));
+                libraries.libraries(variables);
+            });
+            Digest::of([programs.digest().as_str(), libraries.digest().as_str()])
         };
         locked(&self.tools).entry(variables.clone()).or_insert_with(take).clone()
     }
@@ -64,7 +68,7 @@ impl Survey {
             if is_program(path) {
                 let real = path.canonicalize().ok().filter(|real| real.parent() != path.parent());
                 let programs = [Some(path), real.as_deref()].into_iter().flatten();
-                programs.filter_map(Path::parent).for_each(|folder| stamp.beside(folder));
+                programs.filter_map(|program| program.parent()?.parent()).for_each(|root| stamp.installation(root));
             }
             stamp.finish()
         };
