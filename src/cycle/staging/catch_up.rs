@@ -7,12 +7,13 @@ use crate::{
     ceremony::reconcile::reopening,
     gate::{Author, Judgement},
     model::{
+        claim::{Claim, Status},
         ids::CommitId,
         rule::Rule,
         text::some_of,
         verdict::{GateResult, Verdict},
     },
-    probe::{Known, Selection},
+    probe::{Known, Selection, Subject},
     store::{STAGING_BRANCH, problem::Invalid, source::Files, state::Memory},
 };
 
@@ -20,10 +21,8 @@ use crate::{
 pub fn catch_up(staging: &mut Staging, memory: &Memory) -> Result<Option<String>> {
     staging.tip = staging.base.clone();
     let Some(old) = staging.branch.tip.clone() else { return Ok(None) };
-    let (repo, base, rules) =
-        (staging.judge.repo(), staging.base_commit()?.clone(), staging.base.subject.rules.clone());
-    let rebase =
-        Rebase { project: staging.judge.bench.project, base: &base, rules: &rules, declined: &memory.declined };
+    let (repo, rebase) = (staging.judge.repo(), Rebase::new(staging, &memory.declined)?);
+    let Rebase { base, rules, .. } = &rebase;
     let mut tip = match rebase.run(&old)? {
         Ok(tip) => tip,
         Err(why) => return Ok(Some(why)),
@@ -45,10 +44,9 @@ pub fn catch_up(staging: &mut Staging, memory: &Memory) -> Result<Option<String>
             );
         }
     }
-    let commits = repo.commits_between(&base, &tip)?;
-    if judgement.as_ref().is_none_or(|judgement| judgement.result() == GateResult::Fail)
-        && commits.iter().all(|commit| commit.is_ours)
-    {
+    let commits = repo.commits_between(base, &tip)?;
+    let is_ours = commits.iter().all(|commit| commit.is_ours);
+    if judgement.as_ref().is_none_or(|judgement| judgement.result() == GateResult::Fail) && is_ours {
         staging.judge.bench.progress.say("the staged fixes no longer pass together, so each is judged again");
         tip = base.clone();
         judgement = judged(staging, &tip)?;
@@ -59,10 +57,9 @@ pub fn catch_up(staging: &mut Staging, memory: &Memory) -> Result<Option<String>
             }
         }
     }
-    if let Some(reopened) =
-        judgement.as_ref().map(|judgement| reopen_undone(staging, &tip, judgement)).transpose()?.flatten()
-    {
-        (judgement, tip) = (judged(staging, &reopened)?, reopened);
+    if let Some(mended) = judgement.as_ref().map(|it| mend_ledger(staging, &tip, it)).transpose()?.flatten() {
+        tip = if is_ours && repo.tree_of(&mended)? == staging.base.subject.tree { base.clone() } else { mended };
+        judgement = judged(staging, &tip)?;
     }
     let Some(judgement) = judgement else {
         return Ok(Some(format!(
@@ -76,7 +73,7 @@ pub fn catch_up(staging: &mut Staging, memory: &Memory) -> Result<Option<String>
     let subject = staging.subject(&tip)?;
     let is_measured = judgement.head.rules().config == rules.config && judgement.head.subject.tree == subject.tree;
     let objections = judgement.worse.iter().chain(&judgement.holds).map(|objection| objection.message.as_str());
-    let why = (judgement.result() != GateResult::Pass && tip != base).then(|| {
+    let why = (judgement.result() != GateResult::Pass && tip != *base).then(|| {
         format!("{STAGING_BRANCH} does not pass the gate against {}: {}", staging.base_branch, some_of(objections, 3))
     });
     let matrix =
@@ -85,30 +82,44 @@ pub fn catch_up(staging: &mut Staging, memory: &Memory) -> Result<Option<String>
     Ok(why)
 }
 
-/// A merge or a person can undo a fix on a branch that is never rewritten. Its claim is then open again.
-fn reopen_undone(staging: &Staging, tip: &CommitId, judgement: &Judgement) -> Result<Option<CommitId>> {
-    let (repo, subject) = (staging.judge.repo(), staging.subject(tip)?);
-    let unproven = judgement.worse.iter().filter(|objection| objection.rule == Rule::UnprovenClose);
-    let claims = unproven.filter_map(|objection| subject.rules.claims.get(objection.claim.as_ref()?));
-    let undone: Vec<_> = claims.filter(|claim| judgement.head.matrix.verdict(claim) == Some(Verdict::Red)).collect();
-    if undone.is_empty() {
+/// A commit that takes back each status that events have overtaken. A merge or a person can undo a fix on a branch
+/// that is never rewritten, and a regression can leave the default branch after its claim was reopened here.
+fn mend_ledger(staging: &Staging, tip: &CommitId, judgement: &Judgement) -> Result<Option<CommitId>> {
+    let (repo, base, Subject { tree, rules, .. }) = (staging.judge.repo(), &staging.base, staging.subject(tip)?);
+    let objected = |rule| {
+        let objections = judgement.worse.iter().chain(&judgement.holds).filter(move |objection| objection.rule == rule);
+        objections.filter_map(|objection| rules.claims.get(objection.claim.as_ref()?))
+    };
+    let is_red = |known: &Known, claim: &Claim| known.matrix.verdict(claim) == Some(Verdict::Red);
+    let (mut amendments, mut words) = (Vec::new(), Vec::new());
+    for claim in objected(Rule::UnprovenClose).filter(|claim| is_red(&judgement.head, claim)) {
+        amendments.push(reopening(&rules, claim, &judgement.head.matrix));
+        words.push(format!("reopen {}", claim.id));
+    }
+    for claim in objected(Rule::RulesLoosened).filter(|claim| claim.status == Status::Open) {
+        if let Some(old) = base.rules().claims.get(&claim.id).filter(|old| old.status == Status::Closed)
+            && !is_red(base, old)
+            && !is_red(&judgement.head, claim)
+        {
+            let old = base.rules().amendment(old, |_| {}).entry;
+            amendments.push(rules.amendment(claim, |entry| {
+                (entry.status, entry.observed, entry.evidence) = (old.status, old.observed, old.evidence);
+            }));
+            words.push(format!("close {}", claim.id));
+        }
+    }
+    if amendments.is_empty() {
         return Ok(None);
     }
-    let amendments =
-        Vec::from_iter(undone.iter().map(|claim| reopening(&subject.rules, claim, &judgement.head.matrix)));
-    let tree = subject.rules.amend(Files::Tree(repo, &subject.tree), &amendments)?.onto_tree(repo, &subject.tree)?;
-    let message = format!("Update the ledger: reopen {}\n", some_of(undone.iter().map(|claim| &claim.id), 5));
-    repo.commit(&tree, &[tip], &message).map(Some)
+    let tree = rules.amend(Files::Tree(repo, &tree), &amendments)?.onto_tree(repo, &tree)?;
+    repo.commit(&tree, &[tip], &format!("Update the ledger: {}\n", some_of(words, 5))).map(Some)
 }
 
 /// Adds those commits of an overtaken cycle that still apply and pass.
 pub fn take_up_stranded(staging: &mut Staging, memory: &Memory) -> Result<()> {
-    let (repo, base, rules) =
-        (staging.judge.repo(), staging.base_commit()?.clone(), staging.base.subject.rules.clone());
-    let rebase =
-        Rebase { project: staging.judge.bench.project, base: &base, rules: &rules, declined: &memory.declined };
+    let (repo, rebase) = (staging.judge.repo(), Rebase::new(staging, &memory.declined)?);
     for id in &memory.stranded {
-        let (commit, tip) = (repo.find_commit(id)?, staging.branch.tip.clone().unwrap_or_else(|| base.clone()));
+        let (commit, tip) = (repo.find_commit(id)?, staging.branch.tip.clone().unwrap_or_else(|| rebase.base.clone()));
         if let Some(next) = rebase.replay(&commit, &tip)?.filter(|_| !rebase.is_declined(&commit))
             && judged(staging, &next)?.is_some_and(|judgement| judgement.result() == GateResult::Pass)
         {

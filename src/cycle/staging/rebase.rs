@@ -3,36 +3,42 @@
 //! gap-loop's own commits are replayed. A branch with a person's commit is never rewritten: the
 //! default branch is merged into it.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, sync::Arc};
 
 use anyhow::Result;
 
+use super::Staging;
 use crate::{
-    host::git::{Commit, Content},
+    host::git::{Commit, Content, Repo},
     model::{
         ids::{CommitId, Digest, TreeId},
         text::some_of,
     },
-    store::{STAGING_BRANCH, fixes, project::Project, rules::Rules, source::Files},
+    store::{STAGING_BRANCH, fixes, rules::Rules, source::Files},
 };
 
 pub struct Rebase<'a> {
-    pub project: &'a Project,
-    pub base: &'a CommitId,
-    pub rules: &'a Rules,
-    pub declined: &'a BTreeSet<Digest>,
+    repo: &'a Repo,
+    pub base: CommitId,
+    pub rules: Arc<Rules>,
+    declined: &'a BTreeSet<Digest>,
 }
 
-impl Rebase<'_> {
+impl<'a> Rebase<'a> {
+    pub fn new(staging: &Staging<'a>, declined: &'a BTreeSet<Digest>) -> Result<Self> {
+        let (base, rules) = (staging.base_commit()?.clone(), staging.base.subject.rules.clone());
+        Ok(Self { repo: staging.judge.repo(), base, rules, declined })
+    }
+
     /// The new tip, or why a person must step in.
     pub fn run(&self, tip: &CommitId) -> Result<Result<CommitId, String>> {
-        let repo = &self.project.repo;
-        let Some(fork) = repo.merge_base(self.base, tip) else {
+        let Self { repo, base, .. } = self;
+        let Some(fork) = repo.merge_base(base, tip) else {
             return Ok(Err(format!(
                 "{STAGING_BRANCH} shares no history with the default branch in this clone. Fetch more history, or delete the branch"
             )));
         };
-        let commits = repo.commits_between(self.base, tip)?;
+        let commits = repo.commits_between(base, tip)?;
         let (forked, staged) = (repo.tree_of(&fork)?, repo.tree_of(tip)?);
         // After a squash or a rebase, only the content shows that the branch was merged.
         let merged_into = |commit: &CommitId| -> Result<_> {
@@ -43,41 +49,41 @@ impl Rebase<'_> {
         // The default branch may since have changed or reverted what it took.
         let was_merged = || -> Result<bool> {
             let Some(path) = repo.changed_paths(&forked, &staged)?.pop() else { return Ok(false) };
-            let since = repo.commits_between(&fork, self.base)?;
+            let since = repo.commits_between(&fork, base)?;
             let at = |commit: &CommitId| repo.id_at(&repo.tree_of(commit).ok()?, &path).ok()?;
             let changes_it =
                 |commit: &&Commit| commit.parents.first().is_none_or(|parent| at(parent) != at(&commit.id));
-            for commit in since.iter().filter(changes_it).map(|commit| &commit.id).chain([self.base]) {
+            for commit in since.iter().filter(changes_it).map(|commit| &commit.id).chain([base]) {
                 if is_in(commit)? {
                     return Ok(true);
                 }
             }
             Ok(false)
         };
-        if commits.is_empty() || (&fork != self.base && was_merged()?) {
-            return Ok(Ok(self.base.clone()));
+        if commits.is_empty() || (&fork != base && was_merged()?) {
+            return Ok(Ok(base.clone()));
         }
         let unwanted: Vec<_> =
             fixes::standing(&commits).map(|(commit, _)| commit).filter(|commit| self.is_declined(commit)).collect();
-        if &fork == self.base && unwanted.is_empty() {
+        if &fork == base && unwanted.is_empty() {
             return Ok(Ok(tip.clone()));
         }
         if commits.iter().all(|commit| commit.is_ours) {
             let mut wanted = commits.iter().filter(|commit| !self.is_declined(commit));
             return wanted
-                .try_fold(self.base.clone(), |onto, commit| Ok(self.replay(commit, &onto)?.unwrap_or(onto)))
+                .try_fold(base.clone(), |onto, commit| Ok(self.replay(commit, &onto)?.unwrap_or(onto)))
                 .map(Ok);
         }
 
-        let mut tip = match merged_into(self.base)?.0 {
-            _ if &fork == self.base => tip.clone(),
+        let mut tip = match merged_into(base)?.0 {
+            _ if &fork == base => tip.clone(),
             Ok(tree) => {
-                repo.commit(&tree, &[tip, self.base], &format!("Merge the default branch into {STAGING_BRANCH}\n"))?
+                repo.commit(&tree, &[tip, base], &format!("Merge the default branch into {STAGING_BRANCH}\n"))?
             }
             Err(paths) => {
-                for commit in repo.commits_between(&fork, self.base)? {
+                for commit in repo.commits_between(&fork, base)? {
                     if is_in(&commit.id)? {
-                        return Ok(Ok(self.base.clone()));
+                        return Ok(Ok(base.clone()));
                     }
                 }
                 return Ok(Err(format!(
@@ -104,8 +110,8 @@ impl Rebase<'_> {
     /// A fix that a person has only rebased is still the same change. Once they amend it, it is theirs.
     pub fn is_declined(&self, commit: &Commit) -> bool {
         let made = || {
-            let before = self.project.repo.tree_of(commit.parents.first()?).ok()?;
-            Some(self.project.repo.change(&before, &self.code(&before, &commit.tree).ok()?).ok()?.fingerprint())
+            let before = self.repo.tree_of(commit.parents.first()?).ok()?;
+            Some(self.repo.change(&before, &self.code(&before, &commit.tree).ok()?).ok()?.fingerprint())
         };
         let claimed = fixes::fingerprint(commit).filter(|fingerprint| self.declined.contains(fingerprint));
         claimed.is_some() && (commit.is_ours || made() == claimed)
@@ -113,15 +119,13 @@ impl Rebase<'_> {
 
     /// `after`, with the ledgers of `before`.
     fn code(&self, before: &TreeId, after: &TreeId) -> Result<TreeId> {
-        self.project
-            .repo
-            .write(after, self.rules.book_paths().into_iter().map(|path| (path, Content::AsIn(before.clone()))))
+        self.repo.write(after, self.rules.book_paths().into_iter().map(|path| (path, Content::AsIn(before.clone()))))
     }
 
     /// One of gap-loop's commits on a new parent. Nothing if it conflicts, or is there already: its gap is
     /// then still open or already closed, and either way needs no more from this commit.
     pub fn replay(&self, commit: &Commit, onto: &CommitId) -> Result<Option<CommitId>> {
-        let repo = &self.project.repo;
+        let repo = self.repo;
         let [parent] = &commit.parents[..] else { return Ok(None) };
         let current = repo.tree_of(onto)?;
         let tree = self.apply(&repo.tree_of(parent)?, &commit.tree, &current)?.filter(|tree| tree != &current);
@@ -130,7 +134,7 @@ impl Rebase<'_> {
 
     /// Code is merged as text, and ledgers claim by claim, so that they never conflict.
     fn apply(&self, before: &TreeId, after: &TreeId, onto: &TreeId) -> Result<Option<TreeId>> {
-        let repo = &self.project.repo;
+        let repo = self.repo;
         let code = self.code(before, after)?;
         let merged = match repo.merge(before, onto, &code)? {
             Ok(merged) if &code == before || &merged != onto => merged,
