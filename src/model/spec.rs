@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use icu_normalizer::ComposingNormalizerBorrowed;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -100,6 +101,8 @@ impl Requirement {
     pub fn id_of(text: &str) -> ClaimId {
         // Letter case matters in code, and in an option: `-v` is not `-V`.
         let fold = |word: &str| if word.starts_with('-') { word.to_owned() } else { word.to_lowercase() };
+        // An accent may be saved as part of its letter or after it.
+        let text = ComposingNormalizerBorrowed::new_nfc().normalize(text);
         let parts = text.trim_end_matches(['.', '!', ';']).split('`').enumerate();
         let parts =
             parts.map(

@@ -66,7 +66,7 @@ fn read(file: &Path, folder: &str) -> Option<Skill> {
     let mut bytes = Vec::new();
     fs::File::open(file).ok()?.take(MOST_BYTES).read_to_end(&mut bytes).ok()?;
     let text = encoding_rs::UTF_8.decode(&bytes).0;
-    let mut lines = text.lines();
+    let mut lines = text.split(['\r', '\n']).filter(|line| !line.is_empty());
     lines.next().filter(|first| first.trim_end() == "---")?;
     let front: Vec<_> = lines.take_while(|line| line.trim_end() != "---").collect();
     let parsed = serde_yaml::from_str::<Value>(&front.join("\n")).ok();

@@ -6,10 +6,7 @@ use super::{one_gap, reads};
 use crate::support::Repo;
 
 fn skill(repo: &Repo, folder: &str, description: &str) {
-    repo.write(
-        &format!("{folder}/SKILL.md"),
-        &format!("\u{feff}---\r\ndescription: {description}\r\n---\r\nSteps.\r\n"),
-    );
+    repo.write(&format!("{folder}/SKILL.md"), &format!("\u{feff}---\r\ndescription: {description}\r---\nSteps.\r\n"));
 }
 
 #[test]

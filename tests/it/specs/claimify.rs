@@ -78,6 +78,8 @@ fn a_spec_reads_the_same_however_it_was_saved() {
         std::fs::write(repo.path().join("plan.md"), bytes).unwrap();
         assert_eq!(repo.json(&["claimify", "plan.md"])["drafts"], clean["drafts"]);
     }
+    repo.run(&["claimify", "It must print caf\u{e9}."]).says("1 draft added");
+    repo.run(&["claimify", "It must print cafe\u{301}."]).says("0 drafts added");
 }
 
 #[test]
