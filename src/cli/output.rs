@@ -3,6 +3,7 @@
 use std::io::{ErrorKind, Write};
 
 use anyhow::Result;
+use clap::Subcommand;
 
 use crate::{
     host::secrets,
@@ -83,7 +84,8 @@ impl Format {
 /// For a command line that does not parse. A script that waits for a marker or for JSON still gets it.
 pub fn misuse(error: &clap::Error) -> Exit {
     let words: Vec<_> = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
-    let is_cycle = words.iter().any(|word| word == "cycle" || word == "run");
+    let command = words.iter().find(|word| super::Command::has_subcommand(word));
+    let is_cycle = command.is_some_and(|word| word == "cycle" || word == "run");
     let is_json = words.join("=").contains("--format=json");
     let text = error.to_string();
     let Some(message) = text.strip_prefix("error: ").filter(|_| is_cycle || is_json) else { error.exit() };

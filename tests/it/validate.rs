@@ -113,6 +113,7 @@ fn an_error_is_still_one_json_object() {
     let ran = Repo::empty().run(&["gate", "--strictly", "--format", "json"]).exits(2);
     assert!(ran.json()["error"].as_str().unwrap().contains("--strictly"));
     Repo::empty().run(&["cycle", "--max-rounds", "0"]).exits(2).says("--max-rounds").says("STOP-ERROR");
+    Repo::empty().run(&["replay", "run", "--wrong"]).exits(2).never_says("STOP-ERROR");
     Repo::unborn().run(&["run"]).exits(2).says("not in a git repository").says("STOP-ERROR");
 }
 
