@@ -53,7 +53,8 @@ class Project:
         self.root = self.outside / "project"
         self.root.mkdir(exist_ok=True)
         # Both sides of a ratio get these few variables, so that neither starts its programs with more.
-        self.env = {name: os.environ[name] for name in ("PATH", "HOME")} | {"XDG_CACHE_HOME": f"{self.outside}/cache"}
+        self.env = {name: os.environ[name] for name in ("PATH", "HOME", "NODE_EXTRA_CA_CERTS") if name in os.environ}
+        self.env["XDG_CACHE_HOME"] = f"{self.outside}/cache"
 
     def read(self, path):
         return (self.root / path).read_text()
@@ -153,6 +154,19 @@ class Project:
             report = json.dumps({"version": "2.1.0", "runs": [{"tool": {"driver": {"name": "lint"}}, "results": results}]})
         suite = f'    run: cp report "$GAP_LOOP_REPORT"\n    report: {kind}\n'
         return project.write("report", report).write(CONFIG, f"version: 1\nsuites:\n  all:\n{suite}").packed().baseline()
+
+    @kept
+    def with_eslint(cls):
+        """Express's source and its findings under one rule, guarded by what `init` writes and by betterer."""
+        project = cls().write(".gitignore", "node_modules\n").write("package.json", '{"scripts": {"lint": "eslint src"}}')
+        project.write(".eslintrc.json", '{"root": true, "env": {"es2020": true}, "rules": {"no-var": "error"}}')
+        test = "require('@betterer/eslint').eslint({'no-var': 'error'}).include('src/**/*.js')"
+        project.write(".betterer.js", f"module.exports = {{lint: () => {test}}};\n")
+        project.shell("npm install -D eslint@8.57.1 @betterer/cli@5.4.0 @betterer/eslint@5.4.0 typescript@5")
+        project.shell("tar -xf $(npm pack express@4.21.2) && mv package/lib src && rm -r package *.tgz")
+        project.commit().shell("node_modules/.bin/betterer")
+        project.run("init")
+        return project.baseline()
 
     @kept
     def with_history(cls, nights):

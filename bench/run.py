@@ -105,6 +105,24 @@ def runner(options):
     )
 
 
+def eslint(options):
+    if not shutil.which("npm"):
+        return print("| ESLint and betterer | not measured | | | needs npm |")
+    project = Project.with_eslint()
+
+    def gate():
+        project.write("src/view.js", f"{project.read('src/view.js')}// Changed\n")
+        return project.timed("gate", "--base", "main")
+
+    def installed(line, codes):
+        return lambda: clock(lambda: project.shell(f"node_modules/.bin/{line}", codes))
+
+    ratio("`gate --base` on Express, over ESLint", None, gate, installed("eslint src", [1]), options.pairs)
+    project.shell("git checkout -q src")
+    # It fails while a file differs from its record, though it has done all its work.
+    ratio("The same: speed-up over `betterer ci`", ("at least", 2), installed("betterer ci", [0, 1]), gate, options.pairs)
+
+
 def cache(options):
     project = Project.with_probes(["sleep 0.05"] * 1000, inputs=True)
     project.run("gate")
@@ -229,7 +247,7 @@ def action(options):
     row("Start-up of `action`", 1000 * statistics.median(project.timed("action").wall for _ in range(options.pairs)), " ms")
 
 
-CASES = {case.__name__: case for case in (trivial, pytest, runner, cache, suite_runs, lanes, shards, ledger)}
+CASES = {case.__name__: case for case in (trivial, pytest, runner, eslint, cache, suite_runs, lanes, shards, ledger)}
 CASES |= {kind: functools.partial(growth, kind) for kind in ("claims", "cases", "findings", "files", "cycles")}
 CASES |= {"commands": commands, "action": action}
 

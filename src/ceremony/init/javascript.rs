@@ -41,6 +41,12 @@ pub fn stack(folder: &Folder) -> Option<Stack> {
         None => ("npm", "install --no-audit --no-fund --no-package-lock", "npx --no --"),
     };
     let package = Package { json, exec };
+    // A package manager takes as long to start as a linter does to run, and only tests need its variables.
+    let is_linked = lock.is_some() && !folder.has(".yarnrc.yml");
+    let checker = |program: &str, name: &str| match is_linked && package.depends_on(name) {
+        true => format!("node_modules/.bin/{program}"),
+        false => format!("{exec} {program}"),
+    };
 
     let mut suites = package.tests();
     let builds_first = regex(r"\b(?:run|yarn|pnpm) build(?:\s|$)")
@@ -49,14 +55,15 @@ pub fn stack(folder: &Folder) -> Option<Stack> {
     let is_configured = folder.any(r"^(eslint\.config\.|\.eslintrc)") || package.json.get("eslintConfig").is_some();
     if is_configured && (package.depends_on("eslint") || package.call("lint", "eslint").is_some()) {
         let (before, after) = package.call("lint", "eslint").unwrap_or((String::new(), " .".into()));
-        let flags = r#"--format json --output-file "$GAP_LOOP_REPORT""#;
-        let suite = Suite::new("lint", "ESLint", Format::Eslint, format!("{before}{exec} eslint {flags}{after}"));
+        let (eslint, flags) = (checker("eslint", "eslint"), r#"--format json --output-file "$GAP_LOOP_REPORT""#);
+        let suite = Suite::new("lint", "ESLint", Format::Eslint, format!("{before}{eslint} {flags}{after}"));
         let suite = suite.note("A finding that an eslint-disable comment hides is in this report too, and counts.");
-        suites.push(suite.fix(format!("{before}{exec} eslint --fix{after}")));
+        suites.push(suite.fix(format!("{before}{eslint} --fix{after}")));
     }
     if folder.has("tsconfig.json") && package.depends_on("typescript") {
         let mode = if folder.text("tsconfig.json").contains("\"references\"") { "--build" } else { "--noEmit" };
-        suites.push(Suite::new("types", "tsc", Format::Lines, format!("{exec} tsc {mode} --pretty false")));
+        let tsc = checker("tsc", "typescript");
+        suites.push(Suite::new("types", "tsc", Format::Lines, format!("{tsc} {mode} --pretty false")));
     }
 
     let has_packages =

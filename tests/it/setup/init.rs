@@ -95,6 +95,7 @@ fn each_language_of_a_project_gets_its_suites_and_its_toolchain() {
     repo.run(&["init"]).exits(0).says("Found vitest, ESLint, tsc, cargo test, clippy, go test, go vet.");
     let found = yaml(&repo.read(".gap-loop/config.yaml"));
     assert_eq!(found["setup"], "pnpm install --frozen-lockfile");
+    assert_eq!(found["suites"]["types"]["run"], "node_modules/.bin/tsc --noEmit --pretty false");
     let expected = "tests:junit lint:eslint types:lines cargo-test:libtest clippy:cargo go-test:go go-vet:lines";
     assert_eq!(formats(&found).join(" "), expected);
     let expected = ["actions/checkout", "actions/setup-node", "actions/setup-go", "__OWNER__/gap-loop/host"];
