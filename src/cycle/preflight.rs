@@ -21,7 +21,7 @@ use crate::{
         text::{count, some_of},
         verdict::Verdict,
     },
-    probe::{Bench, Known, Parts, Selection, site::SETUP_FAILED},
+    probe::{Bench, Known, Parts, Selection, is_still_short, site::SETUP_FAILED},
     store::{
         STAGING_BRANCH, STATE_BRANCH,
         branch::Branch,
@@ -88,7 +88,6 @@ pub fn is_ready(cycle: &mut Cycle, options: &Options) -> Result<bool> {
     drafts::take(options, staging, &mut state.memory);
     staging.base.matrix.quarantine(|id| state.memory.flaky.contains_key(id));
     staging.judge.bench.verify(&mut staging.base, &Selection::All)?;
-    state.memory.distrusted.clear();
     staging.conflict = catch_up(staging, &state.memory)?;
     if staging.conflict.is_none() && !state.memory.stranded.is_empty() {
         take_up_stranded(staging, &state.memory)?;
@@ -102,6 +101,9 @@ pub fn is_ready(cycle: &mut Cycle, options: &Options) -> Result<bool> {
     update_ledger(staging, state)?;
     orders::rule(&decisions, staging, state)?;
     note_red(staging, state)?;
+    // Any cached verdict that is still wrong has just been found again.
+    state.memory.distrusted.retain(|distrust| is_still_short(distrust, staging.tip.rules()));
+    staging.judge.bench.distrust(state.memory.distrusted.clone());
     staging.judge.bench.economize();
     Ok(true)
 }

@@ -20,6 +20,16 @@ pub fn rerun(bench: &Bench, known: &mut Known, parts: Parts) -> Result<()> {
     Ok(())
 }
 
+/// The same for a base. A flake there excuses a change, so a run that gives no verdict shows nothing.
+pub fn rerun_base(bench: &Bench, base: &mut Known, parts: Parts) -> Result<()> {
+    let mut again = bench.repeat(base, &Selection::Only(parts))?;
+    again.suites.retain(|_, run| run.measured().is_some());
+    again.probes.retain(|_, probe| probe.run.has_verdict());
+    again.harnesses.values_mut().for_each(|runs| runs.retain(|_, run| run.has_verdict()));
+    absorb(&mut base.matrix, again);
+    Ok(())
+}
+
 /// Marks what differs between two matrices of one tree.
 pub fn absorb(matrix: &mut Matrix, again: Matrix) {
     for (name, second) in again.suites {

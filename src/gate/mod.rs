@@ -283,7 +283,7 @@ impl Gate<'_> {
         // What fails every time here may by now fail at the base too, as a test that reads the clock does.
         if let Some(base) = base.as_mut().filter(|_| reruns > 0 && !tally.losses.is_empty()) {
             let earlier = base.matrix.flaky();
-            flaky::rerun(self.base_bench, base, tally.losses.clone())?;
+            flaky::rerun_base(self.base_bench, base, tally.losses.clone())?;
             let known_flaky = base.matrix.flaky();
             if known_flaky != earlier {
                 // It was the moment that failed. If this tree becomes a base, that must excuse no later change.

@@ -22,6 +22,14 @@ pub enum Check {
     Probe(ClaimId),
 }
 
+/// A check for which a short cut has given a wrong verdict.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Distrust {
+    pub check: Check,
+    /// The `inputs` that proved too few. Nothing if the fault was the cache's.
+    pub inputs: Option<Vec<String>>,
+}
+
 impl fmt::Display for Check {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

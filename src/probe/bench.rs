@@ -26,7 +26,7 @@ use super::{
 use crate::{
     host::{git::Content, sandbox::Role},
     model::{
-        check::Check,
+        check::{Check, Distrust},
         claim::Claim,
         ids::{Digest, TreeId},
         matrix::{Matrix, Run},
@@ -50,8 +50,7 @@ pub struct Bench<'p> {
     is_thrifty: AtomicBool,
     /// What shards have measured, by its terms.
     given: Mutex<HashMap<Digest, Matrix>>,
-    /// Checks whose `inputs` have proved too few, or whose cached verdict has proved wrong.
-    distrusted: Mutex<BTreeSet<Check>>,
+    distrusted: Mutex<BTreeSet<Distrust>>,
     pub(super) disagreements: Mutex<BTreeSet<String>>,
     reused: AtomicUsize,
 }
@@ -91,11 +90,11 @@ impl<'p> Bench<'p> {
     }
 
     /// From now on these checks run on the whole tree, and none of their verdicts is reused.
-    pub fn distrust(&self, checks: impl IntoIterator<Item = Check>) {
+    pub fn distrust(&self, checks: impl IntoIterator<Item = Distrust>) {
         locked(&self.distrusted).extend(checks);
     }
 
-    pub fn distrusted(&self) -> BTreeSet<Check> {
+    pub fn distrusted(&self) -> BTreeSet<Distrust> {
         locked(&self.distrusted).clone()
     }
 
@@ -242,7 +241,7 @@ impl<'p> Bench<'p> {
         let rest = match cache.map(|cache| cache.keyed(&sitting, &checks, &scopes)).transpose()?.flatten() {
             Some(keyed) => {
                 let (mut found, wanted) = (keyed.find(), checks.len());
-                locked(&self.distrusted).iter().for_each(|check| _ = found.remove(check));
+                locked(&self.distrusted).iter().for_each(|it| _ = found.remove(&it.check));
                 checks.retain(|check| !settle(check, found.remove(check).filter(|part| is_usable(check, part))));
                 self.reused.fetch_add(wanted - checks.len(), Relaxed);
                 keyed.run(&checks)?
@@ -255,7 +254,7 @@ impl<'p> Bench<'p> {
 
     pub(super) fn scopes(&self, sitting: &Sitting, checks: &[Check]) -> Result<Scopes> {
         let mut scopes = scope::of(checks, &sitting.subject.rules, &sitting.files)?;
-        locked(&self.distrusted).iter().for_each(|check| _ = scopes.remove(check));
+        locked(&self.distrusted).iter().for_each(|it| _ = scopes.remove(&it.check));
         Ok(scopes)
     }
 

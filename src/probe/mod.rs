@@ -1,6 +1,7 @@
 //! Runs suites and probes on a tree, and turns what they leave into a matrix.
 
 mod bench;
+mod builds;
 pub mod cache;
 pub mod canary;
 mod fresh;
@@ -22,7 +23,7 @@ use std::{
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
-pub use self::bench::Bench;
+pub use self::{bench::Bench, verify::is_still_short};
 use crate::{
     model::{
         check::Check,

@@ -14,6 +14,7 @@ use std::{
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
+use super::builds::{beside, build_caches, drop_products};
 use crate::{
     host::{
         git::{TreeFile, Worktree, remove},
@@ -34,16 +35,6 @@ pub const SETUP_FAILED: &str = "`setup` failed";
 /// Marks a site in which code has run that is trusted less than the site's name says.
 const GIVEN_UP: &str = "given-up";
 const SETUP_TIMEOUT: Duration = Duration::from_secs(30 * 60);
-
-/// Build caches that are safe to keep, each beside the file that shows its tool to be in use. Their
-/// tools notice any change of a source. Python's bytecode does not: it goes by the second.
-const BUILD_CACHES: [(&str, &str); 5] = [
-    ("Cargo.toml", "target"),
-    ("settings.gradle", ".gradle"),
-    ("settings.gradle.kts", ".gradle"),
-    ("uv.lock", ".venv"),
-    ("tox.ini", ".tox"),
-];
 
 pub struct Site<'p> {
     project: &'p Project,
@@ -188,10 +179,15 @@ impl<'p> Site<'p> {
     ) -> Result<Result<(), Run>> {
         let repo = &self.project.repo;
         let mut keep = build_caches(files);
+        let unbuild = |spared: &[String]| {
+            let caches = build_caches(files).into_iter().filter(|path| !spared.contains(path));
+            caches.map(|path| self.root().join(path)).try_for_each(|cache| drop_products(&cache))
+        };
         let Some(setup) = &rules.config.setup else {
             let borrowed = self.borrowed(files, rules);
             keep.extend(borrowed.iter().cloned());
             remove(&self.record())?;
+            unbuild(&[])?;
             self.worktree.check_out(repo, tree, &keep)?;
             borrowed.iter().try_for_each(|path| lend(&repo.root().join(path), &self.root().join(path)))?;
             return Ok(Ok(()));
@@ -202,12 +198,15 @@ impl<'p> Site<'p> {
         let last = self.last_setup();
         let has_same_input = files.iter().all(|file| last.read.get(&file.path).is_none_or(|id| id == &file.id));
         if last.key == key && has_same_input && last.seal == super::seal::of(self.root(), &last.made) {
+            // What `setup` built itself is as new as all else that it made.
+            unbuild(&last.made)?;
             keep.extend(last.made);
             self.worktree.check_out(repo, tree, &keep)?;
             return Ok(Ok(()));
         }
 
         remove(&self.record())?;
+        unbuild(&[])?;
         // What was borrowed before there was a `setup` is a link into the user's checkout.
         keep.retain(|path| !self.root().join(path).is_symlink());
         self.worktree.check_out(repo, tree, &keep)?;
@@ -219,7 +218,10 @@ impl<'p> Site<'p> {
             return Ok(Err(Run::broken(format!("{SETUP_FAILED} with {}", finished.exit), finished.output)));
         }
         let opened = watch.and_then(|watch| watch.opened());
-        let was_read = |file: &&TreeFile| opened.as_ref().is_none_or(|opened| opened.contains(&file.path));
+        // No watch sees what is read through a link, or in a submodule.
+        let was_read = |file: &&TreeFile| {
+            file.is_link() || file.is_submodule || opened.as_ref().is_none_or(|opened| opened.contains(&file.path))
+        };
         let read = files.iter().filter(was_read).map(|file| (file.path.clone(), file.id.clone())).collect();
         let mut made = self.worktree.untracked(repo)?;
         made.retain(|path| !path.ends_with("__pycache__"));
@@ -300,20 +302,6 @@ impl<'p> Site<'p> {
         paths.retain(|path| self.project.repo.root().join(path).is_dir() && !is_tracked(path));
         paths
     }
-}
-
-pub(super) fn build_caches<'f>(files: impl IntoIterator<Item = &'f TreeFile>) -> Vec<String> {
-    beside(files, &BUILD_CACHES)
-}
-
-/// The paths of the second name of each pair, wherever a file has the first.
-fn beside<'f>(files: impl IntoIterator<Item = &'f TreeFile>, pairs: &[(&str, &str)]) -> Vec<String> {
-    let near = |file: &TreeFile| {
-        let name = file.path.rsplit('/').next()?;
-        let (_, other) = pairs.iter().find(|(sign, _)| *sign == name)?;
-        Some(format!("{}{other}", file.path.strip_suffix(name)?))
-    };
-    files.into_iter().filter_map(near).collect()
 }
 
 pub fn folders_of(files: &[TreeFile]) -> BTreeSet<PathBuf> {

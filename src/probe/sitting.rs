@@ -14,10 +14,12 @@ use std::{
 use anyhow::Result;
 
 use super::{
-    Bench, Subject, locked, pool,
+    Bench, Subject,
+    builds::build_caches,
+    locked, pool,
     room::{Room, Task},
     scope::Scope,
-    site::{Site, build_caches},
+    site::Site,
     stray::{self, Lookout},
     task::Stage,
     view::{self, Views},

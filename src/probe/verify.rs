@@ -7,7 +7,13 @@ use super::{
     Bench, Known, Selection, locked,
     sitting::{Scopes, Sitting},
 };
-use crate::model::{check::Check, matrix::Matrix};
+use crate::{
+    model::{
+        check::{Check, Distrust},
+        matrix::Matrix,
+    },
+    store::rules::Rules,
+};
 
 impl Bench<'_> {
     /// Makes these verdicts first-hand ones. A short cut that disagrees is noted, and not taken again.
@@ -54,22 +60,33 @@ impl Bench<'_> {
             wrong.iter().map(|(check, _)| check).filter(|check| scopes.contains_key(check)).cloned().collect();
         let (alone, whole) = (sitting.run(&scoped, scopes)?, sitting.run(&scoped, &Scopes::new())?);
         for (check, part) in wrong.into_iter().filter(|(check, _)| whole.difference(matrix, check).is_none()) {
-            let note = if let Some((alone, whole)) = alone.difference(matrix, &check) {
-                format!(
+            let (note, inputs) = if let Some((alone, whole)) = alone.difference(matrix, &check) {
+                let note = format!(
                     "The `inputs` of {check} leave out a file that matters: they give {alone}, and the whole tree gives {whole}."
-                )
+                );
+                (note, inputs(&check, &sitting.subject.rules))
             } else if let Some((kept, now)) = part.difference(matrix, &check) {
-                format!(
+                let note = format!(
                     "The cached verdict of {check} disagrees, and was dropped: it was {kept}, and a new run gives {now}."
-                )
+                );
+                (note, None)
             } else {
                 continue;
             };
-            self.distrust([check]);
+            self.distrust([Distrust { check, inputs }]);
             if locked(&self.disagreements).insert(note.clone()) {
                 self.progress.say(&note);
             }
         }
         Ok(())
     }
+}
+
+/// Whether the check still has `inputs` that proved too few. That they agree today does not make them enough.
+pub fn is_still_short(distrust: &Distrust, rules: &Rules) -> bool {
+    distrust.inputs.is_some() && distrust.inputs == inputs(&distrust.check, rules)
+}
+
+fn inputs(check: &Check, rules: &Rules) -> Option<Vec<String>> {
+    super::scope::declared(check, rules).map(|(_, inputs)| inputs.patterns().to_vec())
 }

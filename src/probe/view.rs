@@ -13,8 +13,9 @@ use std::{
 use anyhow::{Context, Result};
 
 use super::{
+    builds::{build_caches, drop_products},
     scope::Scope,
-    site::{Site, build_caches, lend},
+    site::{Site, lend},
 };
 use crate::{
     host::{
@@ -79,7 +80,7 @@ impl<'a> Views<'a> {
             let caches = caches.map(|path| {
                 let kept = views.join(format!("built-{}", Digest::of([&name, &path])));
                 // It is there already, or the build says why it cannot be.
-                _ = fs::create_dir(&kept);
+                _ = fs::create_dir(&kept).or_else(|_| drop_products(&kept));
                 (path, kept)
             });
             for (path, real) in caches.chain(self.packages.iter().cloned()) {

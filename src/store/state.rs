@@ -19,7 +19,7 @@ use crate::{
     },
     model::{
         approval::{Approvals, Edit},
-        check::Check,
+        check::Distrust,
         decision::{self, Decision},
         ids::{ClaimId, CommitId, Digest, TreeId},
         objection::Held,
@@ -52,9 +52,9 @@ pub struct Memory {
     pub stranded: Vec<CommitId>,
     /// Flaky tests and claims.
     pub flaky: BTreeMap<String, Quarantine>,
-    /// Checks whose `inputs` or cached verdict the last cycle found wrong. Gates take no short cut with them.
+    /// No gate takes a short cut with these.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
-    pub distrusted: BTreeSet<Check>,
+    pub distrusted: BTreeSet<Distrust>,
     /// The lanes' parcels that were last paid for, each with the claims whose attempts have been recorded from it.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub parcels: BTreeMap<CommitId, BTreeSet<ClaimId>>,
@@ -174,6 +174,13 @@ impl Record {
     /// Attempts that count towards parking.
     pub fn failures(&self) -> usize {
         self.attempts.iter().skip(self.forgiven).filter(|attempt| !attempt.progressed).count()
+    }
+
+    /// Parks the gap if it has had its attempts, unless it waits for an answer.
+    pub fn park_if_spent(&mut self, iterations: usize, why: String) {
+        if self.question.is_none() && self.failures() >= iterations {
+            self.parked = Some(why);
+        }
     }
 
     /// Each counts, staged or not: no measurement shows that a rework got anywhere.

@@ -12,6 +12,7 @@ use std::{
 };
 
 use indexmap::IndexSet;
+use regex::bytes::Regex;
 use sha2::{Digest as _, Sha256};
 
 use crate::{host::environment::Variables, model::ids::Digest, probe::locked};
@@ -55,17 +56,30 @@ static RUNNER_START: LazyLock<Option<i64>> = LazyLock::new(|| {
     Some(jiff::Timestamp::now().as_second() - uptime)
 });
 
+/// Where the project's own code is. A key covers that as a tree.
+pub struct Own {
+    /// The checkout, and the folder that holds all sites.
+    pub folders: [PathBuf; 2],
+    site: Regex,
+}
+
+impl Own {
+    pub fn new(folders: [PathBuf; 2]) -> Self {
+        let site = format!(r"{}/[0-9a-f]+/[a-z-]+[0-9]+/", regex::escape(&folders[1].to_string_lossy()));
+        Self { site: Regex::new(&site).expect("the path is escaped"), folders }
+    }
+}
+
 pub struct Stamp<'a> {
     hash: Sha256,
-    /// The folders that hold the project's own code, which a key covers as a tree.
-    own: &'a [PathBuf],
+    own: &'a Own,
     seen: HashSet<(u64, u64)>,
     /// How many more files it may look at.
     allowance: usize,
 }
 
 impl<'a> Stamp<'a> {
-    pub fn new(own: &'a [PathBuf], allowance: usize) -> Self {
+    pub fn new(own: &'a Own, allowance: usize) -> Self {
         Self { hash: Sha256::new(), own, seen: HashSet::new(), allowance }
     }
 
@@ -141,7 +155,7 @@ impl<'a> Stamp<'a> {
             self.file(path, found);
             // An editable install: the code is wherever this file says.
             if path.extension() == Some("pth".as_ref()) {
-                let (text, own) = (fs::read_to_string(path).unwrap_or_default(), self.own);
+                let (text, own) = (fs::read_to_string(path).unwrap_or_default(), &self.own.folders);
                 let is_foreign = |code: &&Path| code.is_absolute() && !own.iter().any(|own| code.starts_with(own));
                 text.lines().map(Path::new).filter(is_foreign).for_each(|code| self.all(code));
             }
@@ -163,9 +177,11 @@ impl<'a> Stamp<'a> {
         self.word(path.file_name().unwrap_or_default());
         let times = [found.len() as i64, found.mtime(), found.ctime(), found.ctime_nsec()];
         let read = || {
-            let (mut file, mut hash, mut buffer) = (fs::File::open(path).ok()?, Sha256::new(), vec![0; 1 << 16]);
-            while let Some(length) = Some(file.read(&mut buffer).ok()?).filter(|&length| length > 0) {
-                hash.update(&buffer[..length]);
+            let (mut file, mut hash, mut chunk) = (fs::File::open(path).ok()?, Sha256::new(), Vec::new());
+            while file.by_ref().take(1 << 16).read_to_end(&mut chunk).ok()? > 0 {
+                // An installer writes the path of the site into scripts and settings, and each bench has its own.
+                self.own.site.split(&chunk).for_each(|part| hash.update(part));
+                chunk.clear();
             }
             Some(Digest::of([hash.finalize()]))
         };

@@ -7,7 +7,7 @@ use std::{
     thread,
 };
 
-use super::stamp::{Stamp, is_program};
+use super::stamp::{Own, Stamp, is_program};
 use crate::{
     host::{environment::Variables, process},
     model::ids::Digest,
@@ -20,8 +20,7 @@ const MOST_FILES: usize = 100_000;
 pub struct Survey {
     /// How many programs had run when it began.
     moment: usize,
-    /// The folders that hold the project's own code.
-    own: [PathBuf; 2],
+    own: Own,
     tools: Mutex<HashMap<Variables, Digest>>,
     folders: Mutex<HashMap<PathBuf, Digest>>,
     named: Mutex<HashMap<PathBuf, Option<Digest>>>,
@@ -32,8 +31,14 @@ impl Survey {
     pub fn now(site: &Site) -> Arc<Self> {
         static LAST: Mutex<Option<Arc<Survey>>> = Mutex::new(None);
         let (mut last, moment, own) = (locked(&LAST), process::ended(), site.code_folders());
-        last.take_if(|last| last.moment != moment || last.own != own);
-        let new = || Self { moment, own, tools: Mutex::default(), folders: Mutex::default(), named: Mutex::default() };
+        last.take_if(|last| last.moment != moment || last.own.folders != own);
+        let new = || Self {
+            moment,
+            own: Own::new(own),
+            tools: Mutex::default(),
+            folders: Mutex::default(),
+            named: Mutex::default(),
+        };
         last.get_or_insert_with(|| Arc::new(new())).clone()
     }
 

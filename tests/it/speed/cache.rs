@@ -217,34 +217,6 @@ fn an_editable_install_of_the_project_itself_does_not_tie_the_base_to_the_checko
     repo.write("../library/a", "new").gate().never_says("cache");
 }
 
-/// A gate on a runner that GitHub has made for one job. It has the cache, and no tree.
-fn on_a_new_runner(repo: &Repo, args: &[&str]) -> Ran {
-    _ = fs::remove_dir_all(repo.outside().join("cache"));
-    let variables = [("GITHUB_ACTIONS", "true"), ("RUNNER_ENVIRONMENT", "github-hosted")];
-    repo.command(args).envs(variables).output().unwrap().into()
-}
-
-#[test]
-fn a_new_runner_sets_up_once_and_measures_only_the_head() {
-    let repo = Repo::scripted();
-    let count = repo.counter("setup");
-    let setup = format!("{count}; mkdir node_modules; pwd >node_modules/home; date +%N >node_modules/RECORD");
-    repo.append(CONFIG, &format!("setup: '{setup}'\n")).counted("A", "closed", "test -d node_modules", &[]);
-    repo.commit("Start");
-    on_a_new_runner(&repo, &["gate"]).exits(0);
-    on_a_new_runner(repo.write("greeting.txt", "new"), &["gate", "--base", "main"]).exits(0);
-    assert_eq!([repo.count("setup"), repo.count("A")], [2, 2]);
-}
-
-#[test]
-fn what_the_head_builds_in_the_bases_folder_reaches_no_base() {
-    let repo = Repo::scripted();
-    let script = "test ! -e bad || mkdir -p target/spoilt; test ! -e target/spoilt";
-    repo.write("Cargo.toml", "").claim("A", "closed", script, &[]).commit("Start");
-    on_a_new_runner(repo.write("bad", ""), &["gate", "--base", "main", "--no-cache"]).exits(1).says("A is RED");
-    repo.run(&["gate", "--base", "main", "--no-cache"]).exits(1).says("A is RED");
-}
-
 #[test]
 fn a_damaged_cache_costs_only_time() {
     let repo = Repo::scripted();

@@ -93,14 +93,17 @@ fn inputs_that_leave_out_a_file_are_named_by_the_next_preflight() {
 }
 
 #[test]
-fn the_gate_sets_aside_inputs_that_were_named_until_they_are_found_sound() {
+fn the_gate_sets_aside_inputs_that_were_named_until_they_are_changed() {
     let repo = short_sighted();
     repo.write("b", "TODO\n").commit("Start");
     assert_eq!(repo.verdicts(&["gate"]), ["GREEN"]);
     repo.run(&["cycle"]).says(NAMED);
     assert_eq!(repo.verdicts(&["gate"]), ["RED"]);
-    repo.edit(Repo::LEDGER, "[a]", "[a, b]").write("b", "").commit("Widen");
+    repo.write("b", "").commit("Mend");
     repo.run(&["cycle"]).never_says(NAMED);
+    repo.write("b", "TODO\n").gate().exits(1);
+    repo.edit(Repo::LEDGER, "[a]", "[a, b]").write("b", "").commit("Widen");
+    repo.run(&["cycle"]);
     repo.run(&["gate"]);
     repo.write("c", "").run(&["gate"]).says("1 result came from the cache");
 }

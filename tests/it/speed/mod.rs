@@ -1,6 +1,7 @@
 //! The short cuts: `inputs`, the cache, shards and lanes. Runs are counted, never timed.
 
 mod cache;
+mod folders;
 mod inputs;
 mod same;
 mod shards;
