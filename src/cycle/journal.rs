@@ -124,8 +124,8 @@ pub fn conclude(cycle: &mut Cycle, task: Task, ended: Ended, alerts: Vec<Alert>)
     }
     let (iterations, record) = (tip.rules().config.limits.iterations, cycle.state.memory.record(&claim.id));
     record.question = outcome.question.map(|text| Question { text, guidance: claim.smallest_fix.clone() });
-    if claim.is_gap() && record.question.is_none() && record.failures() >= iterations {
-        record.parked = Some(format!("{} did not close it", count(iterations, "attempt")));
+    if claim.is_gap() {
+        record.park_if_spent(iterations, format!("{} did not close it", count(iterations, "attempt")));
     }
     report::save(cycle)
 }

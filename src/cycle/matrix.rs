@@ -86,6 +86,10 @@ impl Delivery {
                 }
             }
         }
+        // An earlier night may have had another number of lanes.
+        let count = accounts.iter().find(|(id, _)| !paid.contains_key(id)).map(|(_, account)| account.share.count);
+        accounts
+            .retain(|(id, account)| !paid.contains_key(id) || count.is_none_or(|count| account.share.count == count));
         accounts.sort_by_key(|(_, account)| (account.share.count, account.share.number));
         accounts.dedup_by_key(|(_, account)| account.share);
         let is_resumed = accounts.iter().any(|(id, _)| paid.contains_key(id));
@@ -128,8 +132,7 @@ impl Delivery {
                 let may_have_lost = self.is_resumed || cycle.staging.tip.subject.tree != start.tree;
                 entry.ended.outcome.is_excused |= entry.offer.is_some() && may_have_lost;
                 if !cycle.is_full()? {
-                    land(cycle, &gap, entry, &mut trace)?;
-                    cycle.state.memory.parcels.entry(id.clone()).or_default().insert(gap.id);
+                    land(cycle, &gap, &id, entry, &mut trace)?;
                     room -= 1;
                 }
             }
@@ -144,7 +147,8 @@ impl Delivery {
     }
 }
 
-fn land(cycle: &mut Cycle, gap: &Claim, Entry { mut ended, offer, .. }: Entry, trace: &mut Vec<Step>) -> Result<()> {
+fn land(cycle: &mut Cycle, gap: &Claim, parcel: &CommitId, entry: Entry, trace: &mut Vec<Step>) -> Result<()> {
+    let Entry { mut ended, offer, .. } = entry;
     let mut task = cycle.task(gap, &cycle.aims()?)?;
     ended.notes.truncate(100);
     ended.notes.iter_mut().for_each(|note| *note = clip(&one_line(note), 1500));
@@ -166,5 +170,7 @@ fn land(cycle: &mut Cycle, gap: &Claim, Entry { mut ended, offer, .. }: Entry, t
     }
     let first = trace.len();
     trace.extend(ended.trace.iter().cloned());
+    // Saved with the attempt itself.
+    cycle.state.memory.parcels.entry(parcel.clone()).or_default().insert(gap.id.clone());
     journal::conclude(cycle, task, ended, sentinel::alerts(trace, first))
 }

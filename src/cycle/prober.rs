@@ -94,10 +94,11 @@ pub fn run(cycle: &mut Cycle) -> Result<()> {
             is_rework: false,
             skills: Vec::new(),
         });
-        if ending != Ending::Completed && question.is_none() && record.failures() >= limits.iterations {
-            record.parked = Some(format!("{} gave it no usable probe", count(record.failures(), "attempt")));
-        }
         record.question = question;
+        if ending != Ending::Completed {
+            let why = format!("{} gave it no usable probe", count(record.failures(), "attempt"));
+            record.park_if_spent(limits.iterations, why);
+        }
         report::save(cycle)?;
         trace.extend(clerk.trace);
         if sentinel::is_cascade(&trace) {

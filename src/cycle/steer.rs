@@ -151,9 +151,7 @@ pub fn revert(cycle: &mut Cycle, (fix, fingerprint): (Fix, Digest), diverged: &[
         attempt.progressed = false;
         attempt.observed.push(why.clone());
     }
-    if record.failures() >= staging.base.rules().config.limits.iterations {
-        record.parked = Some(why);
-    }
+    record.park_if_spent(staging.base.rules().config.limits.iterations, why);
     staging.conflict = super::staging::catch_up(staging, &state.memory)?;
     Ok(())
 }

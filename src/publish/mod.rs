@@ -63,17 +63,16 @@ pub fn run(
     let Some((updates, rules)) = admit(hub, project, remote, outbox, &now, &threads)? else { return overtaken() };
     let config = &rules.config;
     let tip = manifest.staging.to.as_ref().filter(|tip| !repo.is_ancestor(tip, &now.base));
-    let moves_staging = updates.iter().any(|update| update.branch == STAGING_BRANCH);
 
     let mut is_merging = false;
     if let Some(open) = threads.open_pull() {
         is_merging = open.auto_merge.is_some();
-        if is_merging && pull::must_stop_merging(config, report, moves_staging) {
+        if is_merging && pull::must_stop_merging(config, report, moves_staging(&updates)) {
             hub.client.disable_auto_merge(&open.node_id)?;
             is_merging = false;
         }
         // Before the push, at which GitHub would close it as a person does.
-        if tip.is_none() && moves_staging {
+        if tip.is_none() && moves_staging(&updates) {
             pull::withdraw(hub, open)?;
         }
     }
@@ -169,8 +168,7 @@ fn admit(
     if missed_a_decline && (is_finished(&outbox.report) || !updates.is_empty()) {
         return Ok(None);
     }
-    let moves_staging = updates.iter().any(|update| update.branch == STAGING_BRANCH);
-    let decisions = if moves_staging { threads.decisions(hub)? } else { Vec::new() };
+    let decisions = if moves_staging(&updates) { threads.decisions(hub)? } else { Vec::new() };
     // The cycle may have staged the very change that has since been rejected.
     if decisions.iter().any(|it| matches!(it.order, Order::Reject { .. }) && !memory.applied.contains(&it.id)) {
         return Ok(None);
@@ -202,4 +200,8 @@ fn push(hub: &Hub, remote: &Remote, updates: &[Update]) -> Result<bool> {
 /// Whether the report is a cycle's last word on all that it should look at.
 fn is_finished(report: &Report) -> bool {
     report.stop.is_some_and(|stop| stop != Stop::Error)
+}
+
+fn moves_staging(updates: &[Update]) -> bool {
+    updates.iter().any(|update| update.branch == STAGING_BRANCH)
 }

@@ -59,6 +59,14 @@ fn lanes_keep_nothing_and_the_landing_job_stages_audits_and_pays_once() {
 }
 
 #[test]
+fn the_parcels_of_a_night_with_more_lanes_hide_no_lane_that_is_missing() {
+    let repo = two_gaps(&[MAKER], "limits: {claims: 1}");
+    repo.lanes(3).land().stops("CONTINUE");
+    repo.run(&["cycle", "--lane", "1/2"]).exits(0);
+    repo.land().stops("STOP-ERROR").says("has nothing from lane 2/2");
+}
+
+#[test]
 fn a_parcel_that_another_cycle_has_overtaken_is_refused() {
     let repo = two_gaps(&[MAKER], "");
     repo.lanes(1).run(&["cycle"]).stops("STOP-DONE");
