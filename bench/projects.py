@@ -146,19 +146,28 @@ class Project:
             case = lambda at: f'<testcase classname="tests.test_{at // 200}" name="test_{at}">{failure(at)}</testcase>'
             report = f"<testsuite>{''.join(map(case, range(count)))}</testsuite>"
         else:
-            place = lambda at: {"artifactLocation": {"uri": f"src/{at // 100}.py"}, "region": {"startLine": at % 100 + 1}}
+            place = lambda at: {
+                "artifactLocation": {"uri": f"src/{at // 100}.py"},
+                "region": {"startLine": at % 100 + 1},
+            }
             results = [
                 {"ruleId": f"R{at % 50}", "message": {"text": "Wrong"}, "locations": [{"physicalLocation": place(at)}]}
                 for at in range(count)
             ]
-            report = json.dumps({"version": "2.1.0", "runs": [{"tool": {"driver": {"name": "lint"}}, "results": results}]})
+            report = json.dumps(
+                {"version": "2.1.0", "runs": [{"tool": {"driver": {"name": "lint"}}, "results": results}]}
+            )
         suite = f'    run: cp report "$GAP_LOOP_REPORT"\n    report: {kind}\n'
-        return project.write("report", report).write(CONFIG, f"version: 1\nsuites:\n  all:\n{suite}").packed().baseline()
+        return (
+            project.write("report", report).write(CONFIG, f"version: 1\nsuites:\n  all:\n{suite}").packed().baseline()
+        )
 
     @kept
     def with_eslint(cls):
         """Express's source and its findings under one rule, guarded by what `init` writes and by betterer."""
-        project = cls().write(".gitignore", "node_modules\n").write("package.json", '{"scripts": {"lint": "eslint src"}}')
+        project = (
+            cls().write(".gitignore", "node_modules\n").write("package.json", '{"scripts": {"lint": "eslint src"}}')
+        )
         project.write(".eslintrc.json", '{"root": true, "env": {"es2020": true}, "rules": {"no-var": "error"}}')
         test = "require('@betterer/eslint').eslint({'no-var': 'error'}).include('src/**/*.js')"
         project.write(".betterer.js", f"module.exports = {{lint: () => {test}}};\n")

@@ -120,7 +120,9 @@ def eslint(options):
     ratio("`gate --base` on Express, over ESLint", None, gate, installed("eslint src", [1]), options.pairs)
     project.shell("git checkout -q src")
     # It fails while a file differs from its record, though it has done all its work.
-    ratio("The same: speed-up over `betterer ci`", ("at least", 2), installed("betterer ci", [0, 1]), gate, options.pairs)
+    ratio(
+        "The same: speed-up over `betterer ci`", ("at least", 2), installed("betterer ci", [0, 1]), gate, options.pairs
+    )
 
 
 def cache(options):
@@ -238,13 +240,57 @@ def commands(_):
 
 
 def action(options):
-    """The binary's own start under either action, on an event that asks nothing. It makes no request."""
+    """Each action's start, on an event that asks nothing. No request is made, and no download leaves the machine."""
     project = Project.with_claims(10)
     (project.outside / "event.json").write_text('{"action": "deleted"}')
-    project.env |= {"GITHUB_EVENT_NAME": "issue_comment", "GITHUB_EVENT_PATH": f"{project.outside}/event.json"}
-    project.env |= {"GITHUB_SERVER_URL": "http://127.0.0.1:1", "GITHUB_API_URL": "http://127.0.0.1:1"}
-    project.env |= {"GITHUB_REPOSITORY": "owner/project", "INPUT_GITHUB_TOKEN": "dummy"}
-    row("Start-up of `action`", 1000 * statistics.median(project.timed("action").wall for _ in range(options.pairs)), " ms")
+    event = {"GITHUB_EVENT_NAME": "issue_comment", "GITHUB_EVENT_PATH": f"{project.outside}/event.json"}
+    event |= {"GITHUB_SERVER_URL": "http://127.0.0.1:1", "GITHUB_API_URL": "http://127.0.0.1:1"}
+    event |= {
+        "GITHUB_REPOSITORY": "owner/project",
+        "INPUT_GITHUB_TOKEN": "dummy",
+        "GITHUB_WORKSPACE": str(project.root),
+    }
+    project.env |= event
+
+    def start(case, work, detail=""):
+        row(
+            f"Start-up of {case}",
+            1000 * statistics.median(clock(work).wall for _ in range(options.pairs)),
+            " ms",
+            None,
+            detail,
+        )
+
+    start("`action`", lambda: project.run("action"))
+
+    release = Path(tempfile.mkdtemp(dir=Project.yard))
+    archive = release / f"gap-loop-linux-{os.uname().machine}.tar.gz"
+    project.shell(
+        f"cd {release}; cp -r {ROOT}/action.yml {ROOT}/host .; cp {Project.binary} gap-loop; tar -czf {archive} gap-loop;"
+        f"{ROOT}/scripts/pin-release unused@sha256:{'0' * 64} file://{release} {archive}"
+    )
+    steps = f'bash {release}/host/install.sh && . "$GITHUB_OUTPUT" && "$binary" action'
+    job = f"export RUNNER_TEMP=$(mktemp -dp {release}); export GITHUB_OUTPUT=$RUNNER_TEMP/output; {steps}"
+    start("the host action", lambda: project.shell(job), f"with an archive of {archive.stat().st_size / 1e6:.1f} MB")
+
+    if not options.image:
+        return print("| Start-up of the container action | not measured | | | needs podman and --image |")
+    # There gap-loop may run as another user.
+    project.outside.chmod(0o755)
+    variables = [word for name, value in event.items() for word in ("--env", f"{name}={value}")]
+    run = [
+        "podman",
+        "run",
+        "--rm",
+        "--volume",
+        f"{project.outside}:{project.outside}",
+        "--workdir",
+        project.root,
+        *variables,
+    ]
+    start(
+        "the container action", lambda: subprocess.run([*run, options.image, "action"], check=True, capture_output=True)
+    )
 
 
 CASES = {case.__name__: case for case in (trivial, pytest, runner, eslint, cache, suite_runs, lanes, shards, ledger)}
@@ -257,6 +303,7 @@ def main():
     parser.add_argument("cases", nargs="*", help=f"any of {', '.join(CASES)}; the default is all")
     parser.add_argument("--binary", type=Path, help="the gap-loop to measure; the default is a new release build")
     parser.add_argument("--workloads", type=Path, default=os.environ.get("GAP_LOOP_WORKLOADS"), metavar="FOLDER")
+    parser.add_argument("--image", help="podman's image of the Dockerfile, for the case `action`")
     parser.add_argument("--pairs", type=int, default=15, help="paired runs for each ratio")
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="keep the large projects there, for the next run")
     options = parser.parse_args()
