@@ -79,7 +79,12 @@ impl Delivery {
         let (mut accounts, mut refused, mut faults) = (Vec::new(), Vec::new(), Vec::new());
         let paid = &mut cycle.state.memory.parcels;
         for path in files.iter().filter(|path| path.extension() == Some("bundle".as_ref())) {
-            match Account::read(path, &project.repo, config, &name, |id| paid.contains_key(id)) {
+            let read = Account::read(path, &project.repo, config).and_then(|(id, account)| {
+                let is_current = account.cycle == name || paid.contains_key(&id) || account.is_idle();
+                ensure!(is_current, "it is of another cycle or version");
+                Ok((id, account))
+            });
+            match read {
                 Ok(account) => accounts.push(account),
                 Err(why) => {
                     refused.push(format!("{} is refused: {why:#}", path.file_name().unwrap_or_default().display()))
@@ -87,9 +92,8 @@ impl Delivery {
             }
         }
         // An earlier night may have had another number of lanes.
-        let count = accounts.iter().find(|(id, _)| !paid.contains_key(id)).map(|(_, account)| account.share.count);
-        accounts
-            .retain(|(id, account)| !paid.contains_key(id) || count.is_none_or(|count| account.share.count == count));
+        let count = accounts.iter().find(|(_, account)| account.cycle == name).map(|(_, account)| account.share.count);
+        accounts.retain(|(_, account)| account.cycle == name || count.is_none_or(|count| account.share.count == count));
         accounts.sort_by_key(|(_, account)| (account.share.count, account.share.number));
         accounts.dedup_by_key(|(_, account)| account.share);
         let is_resumed = accounts.iter().any(|(id, _)| paid.contains_key(id));
@@ -100,7 +104,7 @@ impl Delivery {
             faults.extend(error.as_ref().map(|error| format!("lane {share} failed: {}", clip(error, 1000))));
         }
         // A night on which no lane did anything leaves the state as it is.
-        if accounts.iter().any(|(_, account)| account.spend.calls > 0 || !account.entries.is_empty()) {
+        if accounts.iter().any(|(_, account)| !account.is_idle()) {
             *paid = accounts.iter().map(|(id, _)| (id.clone(), paid.remove(id).unwrap_or_default())).collect();
         }
         let shares: Vec<_> = accounts.iter().map(|(_, account)| account.share).collect();

@@ -40,7 +40,7 @@ pub struct Parcel {
 #[derive(Serialize, Deserialize)]
 pub struct Account<E = Entry> {
     pub share: Share,
-    cycle: Digest,
+    pub cycle: Digest,
     pub spend: Spend,
     pub seconds: u32,
     /// Why the lane ended early.
@@ -122,21 +122,19 @@ impl Parcel {
 }
 
 impl Account {
-    /// Gives the parcel's commit too. It must be of this `cycle`, unless it `is_paid` for already.
-    pub fn read(
-        path: &Path,
-        repo: &Repo,
-        config: &Config,
-        cycle: &Digest,
-        is_paid: impl Fn(&CommitId) -> bool,
-    ) -> Result<(CommitId, Self)> {
+    /// A lane that did nothing has nothing that could count twice.
+    pub fn is_idle(&self) -> bool {
+        self.spend.calls == 0 && self.entries.is_empty()
+    }
+
+    /// Gives the parcel's commit too.
+    pub fn read(path: &Path, repo: &Repo, config: &Config) -> Result<(CommitId, Self)> {
         let heads =
             repo.unbundle(&within(path.to_owned(), MOST_BYTES)?, |name| name.starts_with("refs/gap-loop/lanes/"))?;
         let commit = heads.into_iter().next().context("it is empty")?;
         let tree = repo.tree_of(&commit)?;
         let mut json = serde_json::from_slice(&repo.read(&tree, ACCOUNT)?.unwrap_or_default()).context(ACCOUNT)?;
         secrets::redact_json(&mut json);
-        ensure!(json["cycle"] == cycle.as_str() || is_paid(&commit), "it is of another cycle or version");
         let account: Self = serde_json::from_value(json).context(ACCOUNT)?;
 
         let (Spend { calls, dollars, unpriced }, entries) = (account.spend, &account.entries);

@@ -67,6 +67,14 @@ fn the_parcels_of_a_night_with_more_lanes_hide_no_lane_that_is_missing() {
 }
 
 #[test]
+fn a_landing_with_nothing_to_land_can_be_run_again_too() {
+    let repo = two_gaps(&[MAKER], "");
+    repo.edit("calc.py", "a - b", "a + b").test("half", "1", "1").commit("Mend");
+    repo.lanes(2).land().stops("STOP-DONE");
+    repo.land().stops("STOP-DONE");
+}
+
+#[test]
 fn a_parcel_that_another_cycle_has_overtaken_is_refused() {
     let repo = two_gaps(&[MAKER], "");
     repo.lanes(1).run(&["cycle"]).stops("STOP-DONE");
