@@ -58,7 +58,7 @@ pub fn begin<'a>(bench: &'a Bench<'a>, options: &Options) -> Result<Cycle<'a>> {
     bench.progress.say(&format!("measuring {base_branch} at {}", commit.short()));
     let base = Known { matrix: bench.measure(&subject, &Selection::All)?, subject };
     let budget = Budget::new(started, &base.rules().config, state.memory.day.as_ref(), options.spent);
-    let staging = Staging { judge, branch, base_branch, tip: base.clone(), base, conflict: None };
+    let staging = Staging { judge, branch, base_branch, tip: base.clone(), base, conflict: None, dropped: Vec::new() };
     Ok(Cycle {
         staging,
         state,

@@ -160,7 +160,7 @@ fn assess(cycle: &mut Cycle, goal: &Goal) -> Result<(Report, Measures)> {
         report.notes.push(format!("`limits.daily.{limit}` is spent, so agents wait for midnight UTC."));
     }
     report.cycle = Some(cycle.activity);
-    report.notes.extend(staging.judge.bench.disagreements());
+    report.notes.extend(staging.dropped.iter().cloned().chain(staging.judge.bench.disagreements()));
     report.sandbox = staging.judge.bench.confinement();
     cycle.state.memory.tickets.clone_from(&report.tickets);
     Ok((report, measures))

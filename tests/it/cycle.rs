@@ -90,34 +90,6 @@ fn a_gap_waits_for_what_it_depends_on() {
 }
 
 #[test]
-fn a_regression_that_a_person_mends_on_main_leaves_nothing_to_approve() {
-    for agent in ["true", "echo hello >greeting.txt", "echo hello there >greeting.txt"] {
-        let repo = Repo::scripted();
-        repo.guarded("A").commit("Start");
-        repo.write("greeting.txt", "bye\n").agent(agent).commit("Regress");
-        repo.run(&["cycle"]).says("reopen: A");
-        repo.write("greeting.txt", "hello\n").commit("Mend");
-        repo.run(&["cycle"]).stops("STOP-DONE");
-    }
-}
-
-#[test]
-fn a_new_failure_that_a_person_mends_or_reverts_on_main_leaves_nothing_to_approve() {
-    for is_reverted in [false, true] {
-        let repo = Repo::calc();
-        repo.test("add", "1", "1").test("half", "1", "1").agent("true").commit("Pass");
-        repo.test("new", "1", "2").commit("Fail");
-        repo.run(&["cycle"]).says("open: tests-new");
-        repo.test("new", "2", "2");
-        if is_reverted {
-            repo.git(&["rm", "-f", "tests/test_new.py"]);
-        }
-        repo.commit("Mend");
-        repo.run(&["cycle"]).stops("STOP-DONE");
-    }
-}
-
-#[test]
 fn a_new_failure_on_main_becomes_a_claim_and_a_regression_reopens_one() {
     let repo = with_agent(HONEST, "");
     repo.run(&["run"]).stops("STOP-DONE");

@@ -4,6 +4,7 @@ mod baseline;
 mod checkouts;
 mod corpus;
 mod cycle;
+mod daytime;
 mod docs;
 mod evidence;
 mod flaky;

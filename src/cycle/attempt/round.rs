@@ -20,6 +20,8 @@ use crate::{
     probe::Known,
 };
 
+const REPEATED: &str = "it offered a change that was refused before";
+
 pub enum Round {
     /// The budget allowed no call.
     Unplayed,
@@ -88,10 +90,9 @@ fn check(sitting: &mut Sitting, seat: &Seat, word: &Word, tree: TreeId, last: &T
     let Sitting { task, clerk, outcome, .. } = sitting;
     let (start, argued) = (&task.tip.subject.tree, word.argument.is_some());
     let key = Digest::of([start.as_str(), tree.as_str(), if argued { "argued" } else { "" }]);
-    let earlier = task.record.attempts.iter().skip(task.record.forgiven).flat_map(|attempt| &attempt.refused);
-    let dead_end = if earlier.chain(&outcome.refused).any(|refused| *refused == key) {
+    let dead_end = if outcome.refused.contains(&key) {
         clerk.saw(Sign::Repeated);
-        Some("it offered a change that was refused before")
+        Some(REPEATED)
     } else if tree == *start || (tree == *last && !argued) {
         Some("it changed nothing")
     } else if task.declined.contains(&task.judge.repo().change(start, &tree)?.fingerprint()) {
@@ -106,6 +107,12 @@ fn check(sitting: &mut Sitting, seat: &Seat, word: &Word, tree: TreeId, last: &T
 
     let judgement = task.judge.candidate(&mut task.tip, tree.clone(), Author::Agent { target: &task.claim, argued })?;
     if judgement.result() == GateResult::Fail {
+        // An earlier attempt's refusal may have been an outage's, so it counts only now that it is measured again.
+        if task.record.attempts.iter().skip(task.record.forgiven).any(|attempt| attempt.refused.contains(&key)) {
+            clerk.saw(Sign::Repeated);
+            clerk.note(format!("{name}: {REPEATED}"));
+            return Ok(Round::Stopped);
+        }
         clerk.note(format!("{name} was refused: {}", reasons(&judgement.worse)));
         outcome.refused.push(key);
         outcome.discarded = Some((tree, judgement.worse.clone()));

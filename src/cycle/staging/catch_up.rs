@@ -2,19 +2,18 @@
 
 use anyhow::{Result, bail};
 
-use super::{Staging, rebase::Rebase};
+use super::{Staging, mend, rebase::Rebase};
 use crate::{
-    ceremony::reconcile::reopening,
     gate::{Author, Judgement},
     model::{
-        claim::{Claim, Status},
         ids::CommitId,
-        rule::Rule,
+        objection::reasons,
+        report::Fix,
         text::some_of,
         verdict::{GateResult, Verdict},
     },
-    probe::{Known, Selection, Subject},
-    store::{STAGING_BRANCH, problem::Invalid, source::Files, state::Memory},
+    probe::{Known, Selection},
+    store::{STAGING_BRANCH, fixes, problem::Invalid, state::Memory},
 };
 
 /// Moves the branch onto the default branch, if it then passes the gate. Otherwise says why not.
@@ -46,20 +45,23 @@ pub fn catch_up(staging: &mut Staging, memory: &Memory) -> Result<Option<String>
     }
     let commits = repo.commits_between(base, &tip)?;
     let is_ours = commits.iter().all(|commit| commit.is_ours);
+    (tip, judgement) = mended(staging, tip, judgement, is_ours)?;
     if judgement.as_ref().is_none_or(|judgement| judgement.result() == GateResult::Fail) && is_ours {
         staging.judge.bench.progress.say("the staged fixes no longer pass together, so each is judged again");
         tip = base.clone();
         judgement = judged(staging, &tip)?;
         for commit in &commits {
             let Some(next) = rebase.replay(commit, &tip)? else { continue };
-            if let Some(stands) = judged(staging, &next)?.filter(|judgement| judgement.result() != GateResult::Fail) {
-                (tip, judgement) = (next, Some(stands));
+            let tried = judged(staging, &next)?;
+            match mended(staging, next, tried, is_ours)? {
+                (_, Some(fails)) if fails.result() == GateResult::Fail => {
+                    let note = |fix: Fix| format!("The fix of {} was dropped: {}", fix.claim, reasons(&fails.worse));
+                    staging.dropped.extend(fixes::read(commit).map(note));
+                }
+                (_, None) => {}
+                stands => (tip, judgement) = stands,
             }
         }
-    }
-    if let Some(mended) = judgement.as_ref().map(|it| mend_ledger(staging, &tip, it)).transpose()?.flatten() {
-        tip = if is_ours && repo.tree_of(&mended)? == staging.base.subject.tree { base.clone() } else { mended };
-        judgement = judged(staging, &tip)?;
     }
     let Some(judgement) = judgement else {
         return Ok(Some(format!(
@@ -82,37 +84,20 @@ pub fn catch_up(staging: &mut Staging, memory: &Memory) -> Result<Option<String>
     Ok(why)
 }
 
-/// A commit that takes back each status that events have overtaken. A merge or a person can undo a fix on a branch
-/// that is never rewritten, and a regression can leave the default branch after its claim was reopened here.
-fn mend_ledger(staging: &Staging, tip: &CommitId, judgement: &Judgement) -> Result<Option<CommitId>> {
-    let (repo, base, Subject { tree, rules, .. }) = (staging.judge.repo(), &staging.base, staging.subject(tip)?);
-    let objected = |rule| {
-        let objections = judgement.worse.iter().chain(&judgement.holds).filter(move |objection| objection.rule == rule);
-        objections.filter_map(|objection| rules.claims.get(objection.claim.as_ref()?))
-    };
-    let is_red = |known: &Known, claim: &Claim| known.matrix.verdict(claim) == Some(Verdict::Red);
-    let (mut amendments, mut words) = (Vec::new(), Vec::new());
-    for claim in objected(Rule::UnprovenClose).filter(|claim| is_red(&judgement.head, claim)) {
-        amendments.push(reopening(&rules, claim, &judgement.head.matrix));
-        words.push(format!("reopen {}", claim.id));
+/// The commit and its judgement, once its ledger has been [mended](mend). Where that leaves nothing, it is the base.
+fn mended(
+    staging: &mut Staging,
+    tip: CommitId,
+    judgement: Option<Judgement>,
+    is_ours: bool,
+) -> Result<(CommitId, Option<Judgement>)> {
+    let mended = judgement.as_ref().map(|judgement| mend::commit(staging, &tip, judgement, is_ours));
+    let Some(mut tip) = mended.transpose()?.flatten() else { return Ok((tip, judgement)) };
+    if is_ours && staging.judge.repo().tree_of(&tip)? == staging.base.subject.tree {
+        tip = staging.base_commit()?.clone();
     }
-    for claim in objected(Rule::RulesLoosened).filter(|claim| claim.status == Status::Open) {
-        if let Some(old) = base.rules().claims.get(&claim.id).filter(|old| old.status == Status::Closed)
-            && !is_red(base, old)
-            && !is_red(&judgement.head, claim)
-        {
-            let old = base.rules().amendment(old, |_| {}).entry;
-            amendments.push(rules.amendment(claim, |entry| {
-                (entry.status, entry.observed, entry.evidence) = (old.status, old.observed, old.evidence);
-            }));
-            words.push(format!("close {}", claim.id));
-        }
-    }
-    if amendments.is_empty() {
-        return Ok(None);
-    }
-    let tree = rules.amend(Files::Tree(repo, &tree), &amendments)?.onto_tree(repo, &tree)?;
-    repo.commit(&tree, &[tip], &format!("Update the ledger: {}\n", some_of(words, 5))).map(Some)
+    let judgement = judged(staging, &tip)?;
+    Ok((tip, judgement))
 }
 
 /// Adds those commits of an overtaken cycle that still apply and pass.

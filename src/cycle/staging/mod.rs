@@ -1,6 +1,7 @@
 //! The staging branch, the default branch that it grows from, and what is known of both.
 
 mod catch_up;
+mod mend;
 mod rebase;
 
 use std::{
@@ -32,6 +33,8 @@ pub struct Staging<'a> {
     pub tip: Known,
     /// Why nothing can be staged until a person acts.
     pub conflict: Option<String>,
+    /// A note on each fix that this cycle took off the branch, since it no longer passes.
+    pub dropped: Vec<String>,
 }
 
 /// The gate as the loop uses it.
