@@ -37,6 +37,12 @@ pub fn one_line(text: &str) -> String {
     words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
 }
 
+/// A few lines from each end: a stack trace has its cause first in some languages, and last in others.
+pub fn both_ends(text: &str, each: usize) -> Vec<&str> {
+    let lines: Vec<_> = text.lines().filter(|line| !line.trim().is_empty()).collect();
+    if lines.len() <= 2 * each + 1 { lines } else { [&lines[..each], &["…"], &lines[lines.len() - each..]].concat() }
+}
+
 /// The last lines that are not blank: where a program usually says what went wrong.
 pub fn last_lines(text: &str, most: usize) -> String {
     let mut lines: Vec<_> = text.lines().rev().filter(|l| !l.trim().is_empty()).take(most).collect();

@@ -11,7 +11,7 @@ use crate::model::{
     objection::Objection,
     report::{ClaimRow, Report, SuiteKind, SuiteRow, Ticket, TicketKind},
     score::Score,
-    text::{clip, count, last_lines, one_line},
+    text::{both_ends, clip, count, one_line},
     verdict::{GateResult, Stop, Verdict},
 };
 
@@ -141,9 +141,8 @@ impl Page {
     fn objections(&mut self, heading: &str, objections: &[Objection]) {
         let mut explained = BTreeSet::new();
         let items = objections.iter().enumerate().map(|(at, one)| {
-            let output = last_lines(&one.output, if at < 5 { 6 } else { 0 });
-            let output: String = output
-                .lines()
+            let output: String = both_ends(if at < 5 { &one.output } else { "" }, 4)
+                .into_iter()
                 .map(|line| format!("\n  {DIM}| {}{DIM:#}", defused(&clip(&line.replace(char::is_control, " "), 200))))
                 .collect();
             let remedy = if explained.insert(one.rule) { format!("\n  {}", one.rule.remedy()) } else { String::new() };

@@ -380,3 +380,10 @@ fn every_format_carries_the_result() {
     let read = "import sys, xml.etree.ElementTree as x; t = x.parse(sys.argv[1]); print(len(t.findall('.//testcase')), len(t.findall('.//failure')))";
     assert_eq!(repo.program("python3").args(["-c", read]).arg(&xml).output().unwrap().stdout, b"5 4\n");
 }
+
+#[test]
+fn a_long_failure_shows_both_its_ends() {
+    let repo = Repo::scripted();
+    repo.claim("A", "closed", "echo the cause; seq 100 200; echo the last word; false", &[]);
+    repo.run(&["gate"]).exits(1).says("| the cause").says("| the last word").never_says("| 150");
+}
