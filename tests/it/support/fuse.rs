@@ -4,10 +4,14 @@ use std::{env, fs, os::unix::fs::PermissionsExt};
 
 use tempfile::TempDir;
 
+/// Two calls may run at once, and only one may kill: the other's parent is by then some other process.
 const SCRIPT: &str = r#"#!/bin/sh
-read -r left <"${0%/*}/left"
-echo $((left - 1)) >"${0%/*}/left"
-[ "$left" != 0 ] && [ ! -e "${0%/*}/sign" ] || kill -9 $PPID
+here=${0%/*}
+read -r most <"$here/most"
+echo >>"$here/calls"
+if [ -e "$here/sign" ] || { [ "$most" -ge 0 ] && [ "$(wc -l <"$here/calls")" -gt "$most" ]; }; then
+    mkdir "$here/blown" 2>/dev/null && kill -9 $PPID
+fi
 PATH=${PATH#*:} exec git "$@"
 "#;
 
@@ -31,7 +35,9 @@ impl Fuse {
 
     /// A `PATH` on which git lets so many calls pass. With a negative number it lets all pass.
     pub fn lit(&self, calls: i32) -> String {
-        fs::write(self.0.path().join("left"), format!("{calls}\n")).unwrap();
+        fs::write(self.0.path().join("most"), format!("{calls}\n")).unwrap();
+        fs::write(self.0.path().join("calls"), "").unwrap();
+        _ = fs::remove_dir(self.0.path().join("blown"));
         format!("{}:{}", self.0.path().display(), env::var("PATH").unwrap())
     }
 }
