@@ -70,3 +70,24 @@ fn a_fix_that_an_outage_drops_is_named_and_can_be_made_again() {
     std::fs::remove_file(outage).unwrap();
     repo.run(&["cycle"]).stops("STOP-DONE");
 }
+
+#[test]
+fn what_a_person_writes_in_stagings_ledger_is_not_taken_back() {
+    let repo = Repo::scripted();
+    repo.guarded("A").commit("Start");
+    repo.git(&["switch", "-qc", STAGING]);
+    repo.edit(Repo::LEDGER, "closed", "open").commit("Doubt it");
+    repo.git(&["switch", "-q", "main"]);
+    repo.run(&["cycle"]).stops("STOP-HITL").says("turns A from closed to open");
+    assert_eq!(repo.staged(), ["Doubt it"]);
+}
+
+#[test]
+fn a_probe_that_gives_no_verdict_does_not_show_that_a_regression_is_gone() {
+    let repo = Repo::scripted();
+    let outage = repo.outside().join("outage");
+    repo.claim("A", "closed", &format!("test ! -e {} || exit 9; false", outage.display()), &[]).commit("Start");
+    repo.run(&["cycle"]).says("reopen: A");
+    repo.write("../outage", "").run(&["cycle"]).stops("STOP-HITL");
+    assert_eq!(repo.staged(), ["Update the ledger: reopen 1 claim"]);
+}

@@ -25,9 +25,10 @@ pub fn commit(staging: &Staging, tip: &CommitId, judgement: &Judgement, is_ours:
     let objected: BTreeSet<_> = judgement.worse.iter().chain(&judgement.holds).flat_map(|it| &it.claim).collect();
     let (mut amendments, mut words) = (Vec::new(), Vec::new());
     for claim in objected.into_iter().filter_map(|id| rules.claims.get(id)) {
-        let sides = [base, &judgement.head];
-        let [was_red, is_red] = sides.map(|side| side.matrix.verdict(claim) == Some(Verdict::Red));
-        let is_moot = sides.iter().all(|side| has_no_tests(claim, side));
+        let [was, now] = [base, &judgement.head].map(|side| side.matrix.verdict(claim));
+        let is_moot = has_no_tests(claim, base) && has_no_tests(claim, &judgement.head);
+        let is_red = now == Some(Verdict::Red);
+        let is_mended = (is_moot || matches!(was, Some(Verdict::Green | Verdict::Flaky))) && !is_red;
         let restored = |old| {
             let old = base.rules().amendment(old, |_| {}).entry;
             rules.amendment(claim, |new| {
@@ -36,13 +37,15 @@ pub fn commit(staging: &Staging, tip: &CommitId, judgement: &Judgement, is_ours:
         };
         let old = base.rules().claims.get(&claim.id);
         let was_closed = old.is_some_and(|old| old.status == Status::Closed);
+        // gap-loop notes what it saw with each status that it gives. A person's word is not for it to take back.
+        let is_own = is_ours || old.is_some_and(|old| old.observed != claim.observed);
         let (verb, amendment) = match (old, claim.status) {
             // The regression has left the default branch.
-            (Some(old), Status::Open) if was_closed && !was_red && !is_red => ("restore", restored(old)),
+            (Some(old), Status::Open) if is_own && was_closed && is_mended => ("restore", restored(old)),
             // Its tests were renamed or deleted there, which is no fault of the fix.
-            (Some(old), Status::Closed) if !was_closed && is_moot => ("restore", restored(old)),
+            (Some(old), Status::Closed) if is_own && !was_closed && is_moot => ("restore", restored(old)),
             _ if is_ours => continue,
-            (None, Status::Open | Status::Closed) if is_moot => {
+            (None, Status::Open | Status::Closed) if is_moot && staging.judge.seen_red.contains_key(&claim.id) => {
                 ("retire", rules.amendment(claim, |entry| entry.rule(Status::Retired, "its tests are gone")))
             }
             // A merge or a person has undone the fix.
