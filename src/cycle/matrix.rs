@@ -92,8 +92,9 @@ impl Delivery {
             }
         }
         // An earlier night may have had another number of lanes.
-        let count = accounts.iter().find(|(_, account)| account.cycle == name).map(|(_, account)| account.share.count);
-        accounts.retain(|(_, account)| account.cycle == name || count.is_none_or(|count| account.share.count == count));
+        let newest = accounts.iter().max_by_key(|(id, account)| (account.cycle == name, paid.contains_key(id)));
+        let count = newest.map(|(_, account)| account.share.count);
+        accounts.retain(|(_, account)| account.cycle == name || Some(account.share.count) == count);
         accounts.sort_by_key(|(_, account)| (account.share.count, account.share.number));
         accounts.dedup_by_key(|(_, account)| account.share);
         let is_resumed = accounts.iter().any(|(id, _)| paid.contains_key(id));
@@ -174,7 +175,8 @@ fn land(cycle: &mut Cycle, gap: &Claim, parcel: &CommitId, entry: Entry, trace: 
     }
     let first = trace.len();
     trace.extend(ended.trace.iter().cloned());
-    // Saved with the attempt itself.
+    // Saved with the attempt itself, or not at all.
     cycle.state.memory.parcels.entry(parcel.clone()).or_default().insert(gap.id.clone());
     journal::conclude(cycle, task, ended, sentinel::alerts(trace, first))
+        .inspect_err(|_| _ = cycle.state.memory.parcels.entry(parcel.clone()).or_default().remove(&gap.id))
 }
