@@ -33,16 +33,17 @@ struct Package {
 pub fn stack(folder: &Folder) -> Option<Stack> {
     let json: Value = serde_json::from_str(&folder.text("package.json")).ok()?;
     let lock = folder.first("pnpm-lock.yaml yarn.lock package-lock.json npm-shrinkwrap.json");
+    let is_berry = folder.has(".yarnrc.yml") || folder.text("yarn.lock").contains("\n__metadata:");
     let (manager, install, exec) = match lock {
         Some("pnpm-lock.yaml") => ("pnpm", "install --frozen-lockfile", "pnpm exec"),
-        Some("yarn.lock") if folder.has(".yarnrc.yml") => ("yarn", "install --immutable", "yarn run"),
+        Some("yarn.lock") if is_berry => ("yarn", "install --immutable", "yarn run"),
         Some("yarn.lock") => ("yarn", "install --frozen-lockfile", "yarn --silent run"),
         Some(_) => ("npm", "ci --no-audit --no-fund", "npx --no --"),
         None => ("npm", "install --no-audit --no-fund --no-package-lock", "npx --no --"),
     };
     let package = Package { json, exec };
     // A package manager takes as long to start as a linter does to run, and only tests need its variables.
-    let is_linked = lock.is_some() && !folder.has(".yarnrc.yml");
+    let is_linked = lock.is_some() && !is_berry;
     let checker = |program: &str, name: &str| match is_linked && package.depends_on(name) {
         true => format!("node_modules/.bin/{program}"),
         false => format!("{exec} {program}"),

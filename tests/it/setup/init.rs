@@ -176,14 +176,17 @@ fn a_project_in_a_subfolder_has_its_config_there_and_its_workflows_at_the_top() 
 }
 
 #[test]
-fn only_a_push_saves_the_cache_and_the_loop_never_restores_it() {
+fn only_a_push_saves_the_cache_and_preflight_is_shown_it() {
     let repo = project(&[("go.mod", "")]);
     repo.run(&["init", "--shards", "2", "--lanes", "2"]).exits(0);
     let gate = job(&repo, "gate", "gate");
     has(&step(&gate, "cache/save")["if"], "github.event_name == 'push'");
     assert_eq!(step(&gate, "cache/restore")["with"]["path"], step(&gate, "cache/save")["with"]["path"]);
     assert_eq!(repo.read(".github/workflows/gap-loop-gate.yml").matches("cache/save").count(), 1);
-    assert!(!repo.read(".github/workflows/gap-loop-converge.yml").contains("actions/cache"));
+    assert!(!repo.read(".github/workflows/gap-loop-converge.yml").contains("cache/save"));
+    assert_eq!(step(&job(&repo, "converge", "cycle"), "cache/restore"), step(&gate, "cache/restore"));
+    let first = &gate["steps"][0];
+    assert_eq!([&first["if"], &first["run"]], ["needs.shard.result == 'cancelled'", "exit 1"]);
 }
 
 #[test]
