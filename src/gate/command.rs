@@ -108,9 +108,12 @@ impl<'a> Sides<'a> {
     fn measure_base(&mut self, selection: &Selection) -> Result<Option<Known>> {
         let Some(subject) = self.base.clone() else { return Ok(None) };
         let matrix = self.base_bench().measure_base(&subject, selection)?;
-        // Here the head has no site from an earlier run, and would set up and build all over again.
-        if let Some(own) = self.own_bench.as_mut().filter(|_| environment::is_throwaway()) {
-            self.head_bench.take_site(own)?;
+        match &mut self.own_bench {
+            _ if !environment::is_throwaway() => {}
+            // Here the head has no site from an earlier run, and would set up and build all over again.
+            Some(own) => self.head_bench.take_site(own)?,
+            // Later runners will set this tree up from nothing, and must arrive at the same keys.
+            None => self.head_bench.wipe()?,
         }
         Ok(Some(Known { subject, matrix }))
     }

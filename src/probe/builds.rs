@@ -34,18 +34,22 @@ pub fn beside<'f>(files: impl IntoIterator<Item = &'f TreeFile>, pairs: &[(&str,
 /// Cargo never deletes a program that a tree no longer builds, and a probe would go on running it. Those that
 /// the tree does build are only linked again.
 pub fn drop_products(cache: &Path) -> io::Result<()> {
-    // A job may have left a link to anywhere.
-    if !cache.canonicalize().is_ok_and(|real| real == cache) {
-        return Ok(());
-    }
+    products(cache).into_iter().try_for_each(fs::remove_file)
+}
+
+pub fn products(cache: &Path) -> Vec<PathBuf> {
     let folders = |folder: &Path| listed(folder, fs::FileType::is_dir);
-    let near = folders(cache).flat_map(|folder| folders(&folder).chain([folder]));
-    for profile in near.filter(|folder| folder.join(".cargo-lock").exists()) {
-        listed(&profile, fs::FileType::is_file)
-            .filter(|file| !file.ends_with(".cargo-lock"))
-            .try_for_each(fs::remove_file)?;
-    }
-    Ok(())
+    // A job may have left a link to anywhere.
+    let top = folders(cache).filter(|_| cache.canonicalize().is_ok_and(|real| real == cache));
+    let profiles = top.flat_map(|folder| folders(&folder).chain([folder])).filter(|it| it.join(".cargo-lock").exists());
+    let places = profiles.flat_map(|profile| folders(&profile).filter(|it| it.ends_with("examples")).chain([profile]));
+    // An example is built beside its link, under a name that ends in a hash.
+    let is_link = |file: &PathBuf| {
+        let name = file.file_stem().unwrap_or_default().to_string_lossy();
+        !name.starts_with('.')
+            && name.rsplit_once('-').is_none_or(|(_, end)| end.len() != 16 || hex::decode(end).is_err())
+    };
+    places.flat_map(|place| listed(&place, fs::FileType::is_file)).filter(is_link).collect()
 }
 
 fn listed(folder: &Path, is_kind: fn(&fs::FileType) -> bool) -> impl Iterator<Item = PathBuf> + use<> {

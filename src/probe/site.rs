@@ -14,7 +14,7 @@ use std::{
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::builds::{beside, build_caches, drop_products};
+use super::builds::{beside, build_caches, drop_products, products};
 use crate::{
     host::{
         git::{TreeFile, Worktree, remove},
@@ -52,6 +52,8 @@ struct Prepared {
     key: Option<Digest>,
     read: BTreeMap<String, String>,
     made: Vec<String>,
+    /// The build caches in which it left programs.
+    built: Vec<String>,
     seal: u64,
 }
 
@@ -199,7 +201,7 @@ impl<'p> Site<'p> {
         let has_same_input = files.iter().all(|file| last.read.get(&file.path).is_none_or(|id| id == &file.id));
         if last.key == key && has_same_input && last.seal == super::seal::of(self.root(), &last.made) {
             // What `setup` built itself is as new as all else that it made.
-            unbuild(&last.made)?;
+            unbuild(&last.built)?;
             keep.extend(last.made);
             self.worktree.check_out(repo, tree, &keep)?;
             return Ok(Ok(()));
@@ -228,7 +230,9 @@ impl<'p> Site<'p> {
         keep.extend(made.iter().cloned());
         self.worktree.check_out(repo, tree, &keep)?;
         let seal = super::seal::of(self.root(), &made);
-        replace(&self.record(), &serde_json::to_vec(&Prepared { key, read, made, seal })?)?;
+        let mut built = build_caches(files);
+        built.retain(|path| !products(&self.root().join(path)).is_empty());
+        replace(&self.record(), &serde_json::to_vec(&Prepared { key, read, made, built, seal })?)?;
         Ok(Ok(()))
     }
 

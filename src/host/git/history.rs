@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
-use git2::{Signature, Sort};
+use git2::{Signature, Sort, Time};
 
 use super::{
     Repo,
@@ -59,12 +59,21 @@ impl Repo {
 
     /// Makes a commit as gap-loop, on no branch.
     pub fn commit(&self, tree: &TreeId, parents: &[&CommitId], message: &str) -> Result<CommitId> {
+        self.commit_as(&Signature::now(BOT_NAME, BOT_EMAIL)?, tree, parents, message)
+    }
+
+    /// A commit with no parent, which is the same whenever it is made. Some builds put its id in their version.
+    pub(super) fn timeless_commit(&self, tree: &TreeId, message: &str) -> Result<CommitId> {
+        const START_OF_2020: i64 = 1_577_836_800;
+        self.commit_as(&Signature::new(BOT_NAME, BOT_EMAIL, &Time::new(START_OF_2020, 0))?, tree, &[], message)
+    }
+
+    fn commit_as(&self, bot: &Signature, tree: &TreeId, parents: &[&CommitId], message: &str) -> Result<CommitId> {
         let library = self.library();
         let parents = parents.iter().map(|id| library.find_commit(id.as_str().parse()?));
         let parents: Vec<_> = parents.collect::<Result<_, _>>()?;
         let parents: Vec<_> = parents.iter().collect();
-        let bot = Signature::now(BOT_NAME, BOT_EMAIL)?;
-        let id = library.commit(None, &bot, &bot, message, &find(&library, tree)?, &parents)?;
+        let id = library.commit(None, bot, bot, message, &find(&library, tree)?, &parents)?;
         Ok(CommitId::new(id.to_string()))
     }
 

@@ -180,7 +180,7 @@ impl Worktree {
         {
             return Ok(last.clone());
         }
-        let commit = repo.commit(tree, &[], "The tree that gap-loop is working on\n")?;
+        let commit = repo.timeless_commit(tree, "The tree that gap-loop is working on\n")?;
         let packs = self.objects().join("pack");
         // Each tree adds a pack, and git slows down with many.
         let last = last.filter(|_| fs::read_dir(&packs).is_ok_and(|packs| packs.count() < 200));

@@ -7,7 +7,7 @@ use std::{
 
 use anyhow::Result;
 
-use super::survey::Survey;
+use super::{stamp::is_noise, survey::Survey};
 use crate::{
     host::environment::{self, Variables},
     model::{check::Check, ids::Digest},
@@ -80,6 +80,8 @@ impl Machine {
         if rules.config.setup.is_some() {
             let packages = site.packages(&sitting.files, rules);
             let made = site.made(&sitting.files).into_iter().filter(|path| packages.iter().all(|(own, _)| own != path));
+            // A `setup` may well download into a folder called `.cache`.
+            let made = made.filter(|path| !is_noise(path.as_ref()) || site.root().join(path).is_dir());
             words.extend(made.map(|path| format!("{path} {}", self.survey.installed(&site.root().join(&path)))));
         }
         // One that is not initialised stays empty.

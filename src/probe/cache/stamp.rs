@@ -37,17 +37,10 @@ const PYTHON_PACKAGES: &str = "
 ";
 
 /// What tools write among packages as they run, and installers' notes of when they did.
-const NOISE: [&str; 9] = [
-    "__pycache__",
-    ".git",
-    ".cache",
-    ".tmp",
-    ".pytest_cache",
-    "RECORD",
-    "uv_cache.json",
-    ".modules.yaml",
-    ".pnpm-workspace-state-v1.json",
-];
+const NOISE: &str = "
+    __pycache__ .git .cache .tmp .pytest_cache
+    RECORD uv_cache.json .modules.yaml .pnpm-workspace-state-v1.json install-state.gz
+";
 
 /// When a runner started. What it installed since has a new time on every run, so its content counts instead.
 static RUNNER_START: LazyLock<Option<i64>> = LazyLock::new(|| {
@@ -161,11 +154,8 @@ impl<'a> Stamp<'a> {
             }
         } else if found.is_dir() && self.seen.insert((found.dev(), found.ino())) {
             self.word(path.file_name().unwrap_or_default());
-            for (path, found) in contents(path) {
-                let name = path.file_name().unwrap_or_default();
-                if !NOISE.iter().any(|noise| name == *noise) && !name.as_bytes().starts_with(b".vite") {
-                    self.visit(&path, &found);
-                }
+            for (path, found) in contents(path).filter(|(path, _)| !is_noise(path)) {
+                self.visit(&path, &found);
             }
             self.word("/");
         }
@@ -203,6 +193,12 @@ fn folders(variables: &Variables, name: &str) -> Vec<PathBuf> {
 fn program_folders(variables: &Variables) -> IndexSet<PathBuf> {
     let active = folders(variables, "VIRTUAL_ENV").into_iter().map(|venv| venv.join("bin"));
     folders(variables, "PATH").into_iter().chain(active).filter_map(|folder| folder.canonicalize().ok()).collect()
+}
+
+pub fn is_noise(path: &Path) -> bool {
+    static NAMES: LazyLock<Vec<&str>> = LazyLock::new(|| NOISE.split_ascii_whitespace().collect());
+    let name = path.file_name().unwrap_or_default();
+    NAMES.iter().any(|noise| name == *noise) || name.as_bytes().starts_with(b".vite")
 }
 
 pub fn is_program(path: &Path) -> bool {

@@ -27,6 +27,16 @@ fn a_new_runner_sets_up_once_and_measures_only_the_head() {
 }
 
 #[test]
+fn a_pushed_tree_is_known_to_later_runners_though_its_packages_name_its_commit() {
+    let repo = Repo::scripted();
+    repo.append(CONFIG, "setup: git log --format='%H %ct' >version; date +%N >install-state.gz\n");
+    repo.claim("A", "closed", "grep -q ' 1577836800$' version", &[]).commit("Start");
+    repo.write("greeting.txt", "pushed").commit("Push");
+    on_a_new_runner(&repo, &["gate", "--base", "main~"]).exits(0).says("1 passed");
+    on_a_new_runner(repo.write("greeting.txt", "new"), GATE).exits(0).says("1 result came from the cache");
+}
+
+#[test]
 fn what_the_head_builds_in_the_bases_folder_reaches_no_base() {
     let repo = Repo::scripted();
     let script = "test ! -e bad || mkdir -p target/spoilt; test ! -e target/spoilt";
@@ -58,16 +68,26 @@ fn setup_runs_again_when_a_link_that_it_may_have_followed_changes() {
 
 #[test]
 fn a_program_that_cargo_no_longer_builds_is_gone() {
-    for inputs in ["", ", inputs: [Cargo.*, main.rs]"] {
+    let kinds = [("bin", "", ""), ("bin", ", inputs: [Cargo.*, '*.rs']", ""), ("example", "", "setup: 'true'\n")];
+    for (kind, inputs, setup) in kinds {
         let repo = Repo::scripted();
-        let manifest = "[package]\nname = 'own'\nedition = '2021'\n[[bin]]\nname = 'tool'\npath = 'main.rs'\n";
-        repo.edit(CONFIG, "{}", &format!("{{rebuild: cargo build --offline{inputs}}}"));
-        repo.write("Cargo.toml", manifest).write("main.rs", "fn main() {}");
-        repo.claim("A", "closed", "test -x target/debug/tool", &[]).commit("Start");
-        repo.write("new", "").run(&["gate", "--no-cache"]).exits(0);
-        repo.run(&["gate", "--no-cache"]).exits(0);
+        let targets = format!("[lib]\npath = 'lib.rs'\n[[{kind}]]\nname = 'tool'\npath = 'main.rs'\n");
+        repo.edit(CONFIG, "{}", &format!("{{rebuild: cargo build --offline --{kind}s{inputs}}}")).append(CONFIG, setup);
+        repo.write("Cargo.toml", &format!("[package]\nname = 'own'\nedition = '2021'\n{targets}"));
+        repo.write("main.rs", "fn main() {}").write("lib.rs", "");
+        repo.claim("A", "closed", "test -x target/debug/tool -o -x target/debug/examples/tool", &[]).commit("Start");
+        ["one", "two"].iter().for_each(|new| _ = repo.write(new, "").run(&["gate", "--no-cache"]).exits(0));
         repo.edit("Cargo.toml", "tool", "renamed").run(&["gate", "--no-cache"]).exits(1).says("A is RED");
     }
+}
+
+#[test]
+fn a_program_that_setup_built_stays() {
+    let repo = Repo::scripted();
+    repo.append(CONFIG, "setup: mkdir -p target/debug; touch target/debug/{.cargo-lock,tool}\n")
+        .write("Cargo.toml", "");
+    repo.claim("A", "closed", "test -e target/debug/tool", &[]);
+    (0..2).for_each(|_| _ = repo.run(&["gate", "--no-cache"]).exits(0));
 }
 
 #[test]
