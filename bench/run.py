@@ -111,14 +111,13 @@ def eslint(options):
     project = Project.with_eslint()
 
     def gate():
-        project.write("src/view.js", f"{project.read('src/view.js')}// Changed\n")
+        project.write("src/view.js", f"{project.read('src/view.js')}// {time.time_ns()}\n")
         return project.timed("gate", "--base", "main")
 
     def installed(line, codes):
         return lambda: clock(lambda: project.shell(f"node_modules/.bin/{line}", codes))
 
     ratio("`gate --base` on Express, over ESLint", None, gate, installed("eslint src", [1]), options.pairs)
-    project.shell("git checkout -q src")
     # It fails while a file differs from its record, though it has done all its work.
     ratio(
         "The same: speed-up over `betterer ci`", ("at least", 2), installed("betterer ci", [0, 1]), gate, options.pairs
