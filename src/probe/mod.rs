@@ -17,6 +17,7 @@ pub mod task;
 mod times;
 mod verify;
 mod view;
+mod walk;
 
 use std::{
     collections::BTreeSet,

@@ -8,6 +8,8 @@ use std::{
     path::Path,
 };
 
+use super::walk::{self, Entry};
+
 /// Tools write these as a matter of course. The last measurement of a finished backlog has none of them.
 const CACHES: [&str; 6] = ["__pycache__", ".cache", ".vite", ".vite-temp", ".gradle", "target"];
 
@@ -17,19 +19,20 @@ pub fn of(root: &Path, paths: &[String]) -> u64 {
 }
 
 fn below(path: &Path) -> u64 {
-    match fs::symlink_metadata(path) {
-        Ok(found) if found.is_dir() && CACHES.iter().any(|name| path.ends_with(name)) => 0,
-        Ok(found) if found.is_dir() => fs::read_dir(path)
-            .into_iter()
-            .flatten()
-            .flatten()
-            .map(|entry| below(&entry.path()))
-            .fold(0, u64::wrapping_add),
-        Ok(found) => {
-            let mut hasher = DefaultHasher::new();
-            (path, found.ino(), found.len(), found.ctime(), found.ctime_nsec()).hash(&mut hasher);
-            hasher.finish()
+    let is_wanted = |(path, found): &Entry| !(found.is_dir() && CACHES.iter().any(|name| path.ends_with(name)));
+    let files = |entries: &[Entry]| {
+        let mut hasher = DefaultHasher::new();
+        for (path, found) in entries.iter().filter(|(_, found)| !found.is_dir()) {
+            (path.as_os_str(), found.ino(), found.len(), found.ctime(), found.ctime_nsec()).hash(&mut hasher);
         }
-        Err(_) => 0,
+        // A folder with no file does not count.
+        hasher.finish() ^ DefaultHasher::new().finish()
+    };
+    match fs::symlink_metadata(path).ok().map(|found| (path.to_owned(), found)).filter(is_wanted) {
+        Some((_, found)) if found.is_dir() => {
+            let folders = walk::folders(path, usize::MAX, is_wanted, |_, entries| files(entries));
+            folders.into_iter().flatten().fold(0, u64::wrapping_add)
+        }
+        file => files(file.as_slice()),
     }
 }

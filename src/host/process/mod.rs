@@ -14,6 +14,7 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, Output, Stdio};
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
@@ -25,7 +26,6 @@ pub use self::exit::Exit;
 use self::family::Seat;
 use self::launch::Launch;
 pub use self::signals::{Interrupted, interrupted};
-pub use self::wait::ended;
 use self::wait::{End, Running};
 use super::sandbox::Sandbox;
 
@@ -49,6 +49,13 @@ pub struct Finished {
     /// The head and tail of both streams, without terminal escapes or known secrets.
     pub output: String,
     pub elapsed: Duration,
+}
+
+static JOBS_ENDED: AtomicUsize = AtomicUsize::new(0);
+
+/// While this stays the same, no job has had time to change the machine.
+pub fn jobs_ended() -> usize {
+    JOBS_ENDED.load(SeqCst)
 }
 
 /// Takes charge of signals and of every descendant. Call it once, before any thread starts.
@@ -88,7 +95,9 @@ pub fn run(job: Job) -> Result<Finished> {
 
     let mut capture = Capture::default();
     let running = Running { leader, seat, feed, streams: [Some(reader.into()), None] };
-    let exit = match running.wait(job.timeout, true, |_, bytes| capture.push(bytes))? {
+    let end = running.wait(job.timeout, true, |_, bytes| capture.push(bytes));
+    JOBS_ENDED.fetch_add(1, SeqCst);
+    let exit = match end? {
         End::Exited(status) => Exit::from(status),
         End::TimedOut => Exit::TimedOut(job.timeout),
         End::Interrupted => bail!(Interrupted),

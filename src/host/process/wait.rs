@@ -5,7 +5,6 @@ use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
@@ -21,13 +20,6 @@ const GRACE: Duration = Duration::from_secs(2);
 const LINGER: Duration = Duration::from_millis(100);
 /// How often to look for the leader's exit where the kernel cannot announce it.
 const TICK: Duration = Duration::from_millis(2);
-
-static ENDED: AtomicUsize = AtomicUsize::new(0);
-
-/// How many programs have run to their end. While that stays the same, what was seen of the machine still holds.
-pub fn ended() -> usize {
-    ENDED.load(SeqCst)
-}
 
 pub(super) struct Running<'a> {
     pub leader: Pid,
@@ -58,7 +50,6 @@ impl Running<'_> {
         let reaped = retry_on_intr(|| waitpid(Some(self.leader), WaitOptions::empty()));
         drop(self.seat);
         family::sweep();
-        ENDED.fetch_add(1, SeqCst);
         let (_, status) = reaped?.ok_or(Errno::CHILD)?;
         Ok(cut_short?.unwrap_or(End::Exited(ExitStatus::from_raw(status.as_raw()))))
     }

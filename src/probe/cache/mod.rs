@@ -5,6 +5,7 @@ mod outside;
 mod shelf;
 mod stamp;
 mod survey;
+mod tools;
 
 use std::{
     collections::{BTreeSet, HashMap, HashSet},

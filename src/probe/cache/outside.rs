@@ -9,7 +9,7 @@ use std::{
 
 use anyhow::Result;
 
-use super::stamp::is_program;
+use super::tools::is_program;
 use crate::{
     host::environment::Variables,
     model::check::Check,

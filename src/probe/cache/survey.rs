@@ -7,7 +7,10 @@ use std::{
     thread,
 };
 
-use super::stamp::{Own, Stamp, is_program};
+use super::{
+    stamp::{Own, Stamp},
+    tools::is_program,
+};
 use crate::{
     host::{environment::Variables, process},
     model::ids::Digest,
@@ -18,7 +21,7 @@ use crate::{
 const MOST_FILES: usize = 100_000;
 
 pub struct Survey {
-    /// How many programs had run when it began.
+    /// How many jobs had run when it began.
     moment: usize,
     own: Own,
     tools: Mutex<HashMap<Variables, Digest>>,
@@ -27,10 +30,10 @@ pub struct Survey {
 }
 
 impl Survey {
-    /// The last survey serves until a program has run. So a gate that knows its base looks once for both sides.
+    /// The last survey serves until a job has run. So a gate that knows its base looks once for both sides.
     pub fn now(site: &Site) -> Arc<Self> {
         static LAST: Mutex<Option<Arc<Survey>>> = Mutex::new(None);
-        let (mut last, moment, own) = (locked(&LAST), process::ended(), site.code_folders());
+        let (mut last, moment, own) = (locked(&LAST), process::jobs_ended(), site.code_folders());
         last.take_if(|last| last.moment != moment || last.own.folders != own);
         let new = || Self {
             moment,
@@ -62,6 +65,10 @@ impl Survey {
             stamp.all(path);
             stamp.digest()
         };
+        // In a site it may lead to the tree's own files, which a checkout changes.
+        if path.starts_with(&self.own.folders[1]) {
+            return take();
+        }
         locked(&self.folders).entry(path.to_owned()).or_insert_with(take).clone()
     }
 

@@ -111,6 +111,19 @@ fn a_verdict_goes_with_what_a_link_leads_to() {
 }
 
 #[test]
+fn a_verdict_goes_with_a_linked_package_however_the_links_loop() {
+    let repo = Repo::scripted();
+    repo.write(".gitignore", "node_modules\n").write("package.json", "{}").write("node_modules/a/b/file", "");
+    for (target, link) in [(repo.outside().join("linked"), "dep"), ("..".into(), "a/up"), ("a/b".into(), "short")] {
+        std::os::unix::fs::symlink(target, repo.path().join("node_modules").join(link)).unwrap();
+    }
+    repo.write("../linked/deep/x.js", "1").counted("A", "open", "grep -q 1 node_modules/dep/deep/x.js", &[]);
+    assert_eq!([repo.verdicts(&["gate"]), repo.verdicts(&["gate"])], [["GREEN"]; 2]);
+    assert_eq!(repo.count("A"), 1);
+    assert_eq!(repo.write("../linked/deep/x.js", "2").verdicts(&["gate"]), ["RED"]);
+}
+
+#[test]
 fn a_check_sees_a_submodule_once_it_is_initialised_whatever_its_inputs() {
     let (repo, module) = (Repo::scripted(), Repo::empty());
     module.write("file", "").commit("Start");
