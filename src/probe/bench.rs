@@ -146,12 +146,12 @@ impl<'p> Bench<'p> {
 
     /// A failure that no claim expects is never reused: it may be a flake, and it decides the gate.
     pub fn measure(&self, subject: &Subject, selection: &Selection) -> Result<Matrix> {
-        self.thriftily(subject, selection, |check, part| cache::surprises(check, part, &subject.rules).is_empty())
+        self.thriftily(subject, selection, false)
     }
 
     /// For a tree that is only compared with, whose failures the other side confirms or casts doubt on.
     pub fn measure_base(&self, subject: &Subject, selection: &Selection) -> Result<Matrix> {
-        self.thriftily(subject, selection, |_, _| true)
+        self.thriftily(subject, selection, true)
     }
 
     /// On the whole tree, with nothing reused.
@@ -215,12 +215,7 @@ impl<'p> Bench<'p> {
         locked(&self.given).extend(parts);
     }
 
-    fn thriftily(
-        &self,
-        subject: &Subject,
-        selection: &Selection,
-        is_usable: impl Fn(&Check, &Matrix) -> bool,
-    ) -> Result<Matrix> {
+    fn thriftily(&self, subject: &Subject, selection: &Selection, is_base: bool) -> Result<Matrix> {
         let mut checks = selection.checks(&subject.rules);
         if checks.is_empty() || !self.is_thrifty.load(Relaxed) {
             return self.afresh(subject, selection);
@@ -237,13 +232,22 @@ impl<'p> Bench<'p> {
                 !settle(check, terms.next().and_then(|terms| locked(&self.given).get(&terms).cloned()))
             });
         }
+        let mut reuse = |checks: &mut Vec<Check>, mut found: HashMap<Check, Matrix>| {
+            locked(&self.distrusted).iter().for_each(|it| _ = found.remove(&it.check));
+            found.retain(|check, part| is_base || cache::surprises(check, part, &subject.rules).is_empty());
+            let wanted = checks.len();
+            checks.retain(|check| !settle(check, found.remove(check)));
+            self.reused.fetch_add(wanted - checks.len(), Relaxed);
+        };
+        // A base has most often been measured before.
+        if let Some(cache) = self.cache.as_ref().filter(|_| is_base && !checks.is_empty()) {
+            let found = cache.peek(&sitting, &checks, &scopes)?;
+            reuse(&mut checks, found);
+        }
         let cache = self.cache.as_ref().filter(|_| !checks.is_empty());
         let rest = match cache.map(|cache| cache.keyed(&sitting, &checks, &scopes)).transpose()?.flatten() {
             Some(keyed) => {
-                let (mut found, wanted) = (keyed.find(), checks.len());
-                locked(&self.distrusted).iter().for_each(|it| _ = found.remove(&it.check));
-                checks.retain(|check| !settle(check, found.remove(check).filter(|part| is_usable(check, part))));
-                self.reused.fetch_add(wanted - checks.len(), Relaxed);
+                reuse(&mut checks, keyed.find());
                 keyed.run(&checks)?
             }
             None => sitting.run(&checks, &scopes)?,

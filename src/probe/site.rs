@@ -57,6 +57,21 @@ struct Prepared {
     seal: u64,
 }
 
+impl Prepared {
+    fn key(files: &[TreeFile], rules: &Rules) -> Option<Digest> {
+        let books = rules.book_paths();
+        let names = files.iter().map(|file| &file.path).filter(|path| !books.contains(path));
+        Some(Digest::of([rules.config.setup.as_ref()?].into_iter().chain(names)))
+    }
+
+    /// Whether `setup` would see in this tree just what it saw then.
+    fn serves(&self, files: &[TreeFile], rules: &Rules) -> bool {
+        self.key.is_some()
+            && self.key == Self::key(files, rules)
+            && files.iter().all(|file| self.read.get(&file.path).is_none_or(|id| id == &file.id))
+    }
+}
+
 impl<'p> Site<'p> {
     /// Sites of different names share nothing, so a pull request cannot write what the loop trusts.
     pub fn open(project: &'p Project, name: &str, role: Role) -> Result<Self> {
@@ -194,12 +209,8 @@ impl<'p> Site<'p> {
             borrowed.iter().try_for_each(|path| lend(&repo.root().join(path), &self.root().join(path)))?;
             return Ok(Ok(()));
         };
-        let books = rules.book_paths();
-        let names = files.iter().map(|file| &file.path).filter(|path| !books.contains(path));
-        let key = Some(Digest::of([setup].into_iter().chain(names)));
         let last = self.last_setup();
-        let has_same_input = files.iter().all(|file| last.read.get(&file.path).is_none_or(|id| id == &file.id));
-        if last.key == key && has_same_input && last.seal == super::seal::of(self.root(), &last.made) {
+        if last.serves(files, rules) && last.seal == super::seal::of(self.root(), &last.made) {
             // What `setup` built itself is as new as all else that it made.
             unbuild(&last.built)?;
             keep.extend(last.made);
@@ -232,8 +243,16 @@ impl<'p> Site<'p> {
         let seal = super::seal::of(self.root(), &made);
         let mut built = build_caches(files);
         built.retain(|path| !products(&self.root().join(path)).is_empty());
-        replace(&self.record(), &serde_json::to_vec(&Prepared { key, read, made, built, seal })?)?;
+        replace(
+            &self.record(),
+            &serde_json::to_vec(&Prepared { key: Prepared::key(files, rules), read, made, built, seal })?,
+        )?;
         Ok(Ok(()))
+    }
+
+    /// Whether this is the tree that was last set up here. A job may have altered the folder since.
+    pub(super) fn was_set_up(&self, tree: &TreeId, files: &[TreeFile], rules: &Rules) -> bool {
+        self.last_setup().serves(files, rules) && self.worktree.last_held(&self.project.repo).as_ref() == Some(tree)
     }
 
     /// Forgets all that earlier trees left here, build caches included.

@@ -28,13 +28,15 @@ pub fn folders<T: Send>(
     let visit = |folder: PathBuf| {
         let mut entries = entries(&folder);
         entries.retain(&is_wanted);
-        anyhow::ensure!(count.fetch_add(entries.len(), Relaxed) + entries.len() <= most, "too many files");
+        if count.fetch_add(entries.len(), Relaxed) + entries.len() > most {
+            entries.clear();
+        }
         let seen = look(&folder, &entries);
         Ok(((folder, seen), entries.into_iter().filter(|(_, found)| found.is_dir()).map(|(path, _)| path).collect()))
     };
-    let mut all = pool::run(vec![root.to_owned()], *WORKERS, visit).ok()?;
+    let mut all = pool::run(vec![root.to_owned()], *WORKERS, visit).expect("only a panic fails a visit");
     all.sort_unstable_by(|(a, _), (b, _)| a.as_os_str().cmp(b.as_os_str()));
-    Some(all.into_iter().map(|(_, seen)| seen).collect())
+    (count.into_inner() <= most).then(|| all.into_iter().map(|(_, seen)| seen).collect())
 }
 
 /// In order of name. Asking the open folder spares the kernel a walk down the whole path.

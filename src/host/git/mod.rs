@@ -71,6 +71,12 @@ impl Repo {
         &self.common_dir
     }
 
+    /// Whether git ignores this path in the checkout.
+    pub fn ignores(&self, path: &Path) -> bool {
+        let below = path.strip_prefix(&self.root).ok().filter(|below| !below.as_os_str().is_empty());
+        below.is_some_and(|below| self.library().is_path_ignored(below).unwrap_or(true))
+    }
+
     fn library(&self) -> MutexGuard<'_, Repository> {
         self.library.lock().unwrap_or_else(PoisonError::into_inner)
     }

@@ -171,10 +171,18 @@ impl Worktree {
         Ok(!self.git(repo, &["ls-files", "--modified"])?.is_empty())
     }
 
+    /// The commit of the tree that was last checked out.
+    fn packed(&self, repo: &Repo) -> Option<CommitId> {
+        repo.resolve(&fs::read_to_string(self.private.join("packed")).ok()?)
+    }
+
+    pub fn last_held(&self, repo: &Repo) -> Option<TreeId> {
+        repo.tree_of(&self.packed(repo)?).ok()
+    }
+
     /// Adds a commit of the tree to the folder's own objects.
     fn pack(&self, repo: &Repo, tree: &TreeId) -> Result<CommitId> {
-        let packed = self.private.join("packed");
-        let last = fs::read_to_string(&packed).ok().and_then(|commit| repo.resolve(&commit));
+        let last = self.packed(repo);
         if let Some(last) = &last
             && &repo.tree_of(last)? == tree
         {
@@ -196,7 +204,7 @@ impl Worktree {
         command.env("GIT_OBJECT_DIRECTORY", self.objects());
         command.env("GIT_ALTERNATE_OBJECT_DIRECTORIES", format!("\"{theirs}\""));
         run(command, &args, format!("{commit}\n{known}").as_bytes())?;
-        fs::write(&packed, commit.as_str())?;
+        fs::write(self.private.join("packed"), commit.as_str())?;
         Ok(commit)
     }
 

@@ -60,18 +60,15 @@ pub struct Machine {
 }
 
 impl Machine {
-    /// Nothing if `setup` fails. It runs first, since what it installs may differ from day to day.
-    pub fn of(sitting: &Sitting) -> Result<Option<Self>> {
+    /// With a `setup`, it must have run in the site.
+    pub fn of(sitting: &Sitting) -> Self {
         let rules = &sitting.subject.rules;
-        if rules.config.setup.is_some() && sitting.set_up()?.is_err() {
-            return Ok(None);
-        }
         let variables = environment::allowed(&env::vars_os().collect(), &rules.config.sandbox.env);
         let (packages, survey) = (sitting.bench.site.packages(&sitting.files, rules), Survey::now(&sitting.bench.site));
         let installed = packages.iter().map(|(path, real)| format!("{path} {}", survey.installed(real)));
         let digest = Digest::of([BUILD.clone(), survey.tools(&variables).to_string()].into_iter().chain(installed));
         let has_npm = packages.iter().any(|(path, _)| path.ends_with("node_modules"));
-        Ok(Some(Self { digest, variables, has_npm, survey }))
+        Self { digest, variables, has_npm, survey }
     }
 
     /// What the whole tree has beyond its own files, and a view lacks: all else that `setup` made, and the submodules.

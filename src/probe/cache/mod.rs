@@ -75,21 +75,37 @@ impl Cache {
         }
     }
 
-    /// Nothing if there is no telling what the checks rest on.
+    /// Nothing if `setup` fails. It runs first, since what it installs may differ from day to day.
     pub fn keyed<'a>(
         &'a self,
         sitting: &'a Sitting,
         checks: &[Check],
         scopes: &'a Scopes,
     ) -> Result<Option<Keyed<'a>>> {
-        let Some(machine) = Machine::of(sitting)? else { return Ok(None) };
+        if sitting.subject.rules.config.setup.is_some() && sitting.set_up()?.is_err() {
+            return Ok(None);
+        }
+        self.keyed_as_is(sitting, checks, scopes).map(Some)
+    }
+
+    /// The verdicts for what an earlier `setup` left in the site, which spares a checkout. If a job has altered
+    /// that since, there are none.
+    pub fn peek(&self, sitting: &Sitting, checks: &[Check], scopes: &Scopes) -> Result<HashMap<Check, Matrix>> {
+        if !sitting.bench.site.was_set_up(&sitting.subject.tree, &sitting.files, &sitting.subject.rules) {
+            return Ok(HashMap::new());
+        }
+        Ok(self.keyed_as_is(sitting, checks, scopes)?.find())
+    }
+
+    fn keyed_as_is<'a>(&'a self, sitting: &'a Sitting, checks: &[Check], scopes: &'a Scopes) -> Result<Keyed<'a>> {
+        let machine = Machine::of(sitting);
         let furnishings = machine.furnishings(sitting);
         let key = |(check, terms): (&Check, Digest)| {
             let around = if scopes.contains_key(check) { "" } else { furnishings.as_str() };
             (check.clone(), Digest::of([machine.digest.as_str(), around, terms.as_str()]))
         };
         let keys = checks.iter().zip(terms(sitting, checks, scopes)?).map(key).collect();
-        Ok(Some(Keyed { cache: self, sitting, scopes, machine, keys }))
+        Ok(Keyed { cache: self, sitting, scopes, machine, keys })
     }
 }
 
@@ -134,7 +150,7 @@ impl Keyed<'_> {
         }
         let mut matrix = self.sitting.run(checks, self.scopes)?;
         // Whoever installed something meanwhile has left results that belong to neither state.
-        let now = if named.is_empty() { None } else { Machine::of(self.sitting)? };
+        let now = (!named.is_empty()).then(|| Machine::of(self.sitting));
         let Some(Machine { survey: after, .. }) = now.filter(|now| now.digest == *digest) else { return Ok(matrix) };
         let mut lines = String::new();
         for (check, paths) in named {

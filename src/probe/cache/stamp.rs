@@ -15,6 +15,7 @@ use regex::bytes::Regex;
 use sha2::{Digest as _, Sha256};
 
 use crate::{
+    host::git::Repo,
     model::ids::Digest,
     probe::{
         locked,
@@ -25,7 +26,7 @@ use crate::{
 /// What tools write among packages as they run, and installers' notes of when they did.
 const NOISE: &str = "
     __pycache__ .git .cache .tmp .pytest_cache
-    RECORD uv_cache.json .modules.yaml .pnpm-workspace-state-v1.json install-state.gz
+    uv_cache.json .modules.yaml .pnpm-workspace-state-v1.json install-state.gz
 ";
 
 /// When a runner started. What it installed since has a new time on every run, so its content counts instead.
@@ -48,10 +49,17 @@ impl Own {
         Self { site: Regex::new(&site).expect("the path is escaped"), folders }
     }
 
+    fn holds(&self, code: &Path) -> bool {
+        let [checkout, sites] = &self.folders;
+        let is_in_tree = |repo: Repo| repo.root() == checkout && !repo.ignores(code);
+        code.starts_with(sites)
+            || (code.starts_with(checkout) && Repo::discover(code).ok().flatten().is_some_and(is_in_tree))
+    }
+
     /// If the file makes an editable install, where other projects' code is.
     fn editable(&self, file: &Path) -> Vec<PathBuf> {
         let text = file.as_os_str().as_bytes().ends_with(b".pth").then(|| fs::read_to_string(file).ok()).flatten();
-        let is_foreign = |code: &PathBuf| code.is_absolute() && !self.folders.iter().any(|own| code.starts_with(own));
+        let is_foreign = |code: &PathBuf| code.is_absolute() && !self.holds(code);
         text.iter().flat_map(|text| text.lines()).map(PathBuf::from).filter(is_foreign).collect()
     }
 }
@@ -110,6 +118,9 @@ impl<'a> Stamp<'a> {
                     stamp.file(path, found);
                     leads.extend(self.own.editable(path));
                 } else if found.is_symlink() {
+                    stamp.word(path.file_name().unwrap_or_default());
+                    let target = fs::read_link(path).unwrap_or_default();
+                    self.own.site.split(target.as_os_str().as_bytes()).for_each(|part| stamp.hash.update(part));
                     leads.push(path.clone());
                 } else {
                     stamp.seen.insert((found.dev(), found.ino()));
@@ -161,5 +172,7 @@ impl<'a> Stamp<'a> {
 pub fn is_noise(path: &Path) -> bool {
     static NAMES: LazyLock<Vec<&str>> = LazyLock::new(|| NOISE.split_ascii_whitespace().collect());
     let name = path.file_name().unwrap_or_default();
-    NAMES.iter().any(|noise| name == *noise) || name.as_bytes().starts_with(b".vite")
+    NAMES.iter().any(|noise| name == *noise)
+        || name.as_bytes().starts_with(b".vite")
+        || path.as_os_str().as_bytes().ends_with(b".dist-info/RECORD")
 }

@@ -120,6 +120,9 @@ fn a_verdict_goes_with_a_linked_package_however_the_links_loop() {
     repo.write("../linked/deep/x.js", "1").counted("A", "open", "grep -q 1 node_modules/dep/deep/x.js", &[]);
     assert_eq!([repo.verdicts(&["gate"]), repo.verdicts(&["gate"])], [["GREEN"]; 2]);
     assert_eq!(repo.count("A"), 1);
+    let short = repo.path().join("node_modules/short");
+    fs::remove_file(&short).and_then(|()| std::os::unix::fs::symlink("a", short)).unwrap();
+    repo.run(&["gate"]).never_says("cache");
     assert_eq!(repo.write("../linked/deep/x.js", "2").verdicts(&["gate"]), ["RED"]);
 }
 
@@ -221,13 +224,14 @@ fn what_a_base_run_installs_is_not_taken_for_the_heads_old_tools() {
 #[test]
 fn an_editable_install_of_the_project_itself_does_not_tie_the_base_to_the_checkout() {
     let repo = Repo::scripted();
-    let other = repo.outside().join("library");
-    let paths = format!("{}\n{}\n", repo.path().join("src").display(), other.display());
-    repo.write(".gitignore", ".venv\n").write(".venv/lib/own.pth", &paths).write("src/a", "").write("../library/a", "");
-    repo.counted("A", "open", "", &[]).commit("Start");
+    let paths = ["", "src", "../library", "ignored/library"].map(|path| repo.path().join(path).display().to_string());
+    repo.write(".gitignore", ".venv\nignored\n").write(".venv/lib/own.pth", &paths.join("\n"));
+    let others = ["../library/a", "ignored/library/a"];
+    others.iter().for_each(|file| _ = repo.write(file, ""));
+    repo.write("src/a", "").counted("A", "open", "", &[]).commit("Start");
     repo.run(&["gate"]).exits(0);
     repo.write("src/a", "new").gate().says("1 result came from the cache");
-    repo.write("../library/a", "new").gate().never_says("cache");
+    others.iter().for_each(|file| _ = repo.write(file, "new").gate().never_says("cache"));
 }
 
 #[test]

@@ -18,8 +18,8 @@ fn on_a_new_runner(repo: &Repo, args: &[&str]) -> Ran {
 fn a_new_runner_sets_up_once_and_measures_only_the_head() {
     let repo = Repo::scripted();
     let count = repo.counter("setup");
-    let setup = format!("{count}; mkdir node_modules; pwd >node_modules/home; date +%N >node_modules/RECORD");
-    repo.append(CONFIG, &format!("setup: '{setup}'\n")).counted("A", "closed", "test -d node_modules", &[]);
+    let setup = format!("{count}; mkdir -p vendor/a.dist-info; pwd >vendor/home; date +%N >vendor/a.dist-info/RECORD");
+    repo.append(CONFIG, &format!("setup: '{setup}'\n")).counted("A", "closed", "test -d vendor", &[]);
     repo.commit("Start");
     on_a_new_runner(&repo, &["gate"]).exits(0);
     on_a_new_runner(repo.write("greeting.txt", "new"), GATE).exits(0);
@@ -79,6 +79,19 @@ fn a_program_that_cargo_no_longer_builds_is_gone() {
         ["one", "two"].iter().for_each(|new| _ = repo.write(new, "").run(&["gate", "--no-cache"]).exits(0));
         repo.edit("Cargo.toml", "tool", "renamed").run(&["gate", "--no-cache"]).exits(1).says("A is RED");
     }
+}
+
+#[test]
+fn a_base_is_reused_only_while_what_setup_made_for_it_is_intact() {
+    let repo = Repo::scripted();
+    repo.append(CONFIG, "setup: mkdir vendor; echo 1 >vendor/dep\n");
+    repo.counted("A", "closed", "grep -q 1 vendor/dep", &[]).commit("Start");
+    let runs = |change: &str| repo.write("greeting.txt", change).gate().exits(0).stderr.contains("from the cache");
+    assert_eq!([runs("one"), runs("two")], [false, true]);
+    let spoil = "for dep in ../cache/gap-loop/*/base-1/tree/*/vendor/dep; do echo 2 >$dep; done";
+    assert!(repo.program("bash").args(["-ec", spoil]).status().unwrap().success());
+    assert_eq!([runs("three"), runs("four")], [false, true]);
+    assert_eq!(repo.count("A"), 6);
 }
 
 #[test]
