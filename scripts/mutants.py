@@ -26,7 +26,7 @@ UNIT_TESTS = r"(gate|model)::"
 # These aim at the gate. Others pass through it too, and would only cost time.
 BINARY_TESTS = (
     "(gate|judging|flaky|rulings|staging|trials::(cheats|honest)|stopping::(frontier|done)"
-    "|speed::(cache|inputs|shards)|github::matrix)::"
+    "|speed::(cache|folders|inputs|shards)|github::matrix)::"
 )
 PICK = """
 pub fn pick(function: &str) -> u64 {
