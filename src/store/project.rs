@@ -3,6 +3,8 @@
 use std::{
     fs::{self, File, TryLockError},
     path::{Path, PathBuf},
+    thread,
+    time::{Duration, Instant},
 };
 
 use anyhow::{Context, Result, bail};
@@ -110,6 +112,11 @@ impl Project {
     /// The right to write gap-loop's branches. The kernel takes it back when its holder dies.
     pub fn lock(&self) -> Result<File> {
         let lock = File::create(self.private_dir()?.join("lock"))?;
+        // A program that a killed run was just starting holds the lock for a moment longer.
+        let patience = Instant::now() + Duration::from_secs(1);
+        while matches!(lock.try_lock(), Err(TryLockError::WouldBlock)) && Instant::now() < patience {
+            thread::sleep(Duration::from_millis(10));
+        }
         match lock.try_lock() {
             Ok(()) => {
                 // Git's own locks are files, which a run that was killed may have left.
